@@ -1,0 +1,16 @@
+//! Watches regions of a screen, asks a local vision-language model about the ones that changed,
+//! and streams the answers over gRPC.
+
+mod digest;
+
+mod infer;
+
+mod limits;
+
+mod model;
+
+mod paths;
+
+mod picture;
+
+mod value;

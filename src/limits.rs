@@ -1,0 +1,43 @@
+//! Limits on what users and clients supply. Each lies well above real use and is checked before
+//! the allocation that it guards.
+
+pub const IMAGE_BYTES: Limit = Limit::new("bytes in an image file", 32 << 20);
+pub const IMAGE_PIXELS: Limit = Limit::new("pixels in an image", 64_000_000);
+pub const REQUEST_BYTES: Limit = Limit::new("bytes in a request", 64 << 20);
+pub const REQUEST_IMAGES: Limit = Limit::new("images in a request", 64);
+pub const REQUEST_PIXELS: Limit = Limit::new("pixels in a request's images", 128_000_000);
+pub const REQUEST_MESSAGES: Limit = Limit::new("messages in a request", 512);
+pub const PROMPT_BYTES: Limit = Limit::new("bytes of text in a request", 256 << 10);
+pub const ANSWER_TOKENS: Limit = Limit::new("tokens in an answer", 32_768);
+pub const IMAGE_TOKENS: Limit = Limit::new("image tokens in a view", 1024);
+pub const CHOICES: Limit = Limit::new("choices", 256);
+pub const CHOICE_BYTES: Limit = Limit::new("bytes in a choice", 256);
+pub const PATTERN_BYTES: Limit = Limit::new("bytes in a pattern", 1024);
+pub const SCHEMA_BYTES: Limit = Limit::new("bytes in a schema", 16 << 10);
+pub const SCHEMA_DEPTH: Limit = Limit::new("levels of nesting in a schema", 16);
+pub const WATCHES: Limit = Limit::new("watches", 1024);
+pub const SUBSCRIBERS: Limit = Limit::new("subscribers", 1024);
+pub const QUEUED_ASKS: Limit = Limit::new("asks waiting for the model", 64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub counts: &'static str,
+    pub most: usize,
+}
+
+impl Limit {
+    pub const fn new(counts: &'static str, most: usize) -> Self {
+        Self { counts, most }
+    }
+
+    pub fn check(self, found: usize) -> Result<(), OverLimit> {
+        if found > self.most { Err(OverLimit { limit: self, found }) } else { Ok(()) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("too many {}: {found}, and the limit is {}", limit.counts, limit.most)]
+pub struct OverLimit {
+    pub limit: Limit,
+    pub found: usize,
+}

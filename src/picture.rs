@@ -1,0 +1,127 @@
+//! Decoded pixels, the form in which every image travels.
+
+mod codec;
+mod rect;
+mod resize;
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::{Arc, OnceLock},
+};
+
+use image::RgbImage;
+
+pub use self::{codec::DecodeError, rect::Rect, resize::Filter};
+use crate::digest::Digest;
+
+/// An immutable 8-bit RGB image that is cheap to clone.
+#[derive(Clone)]
+pub struct Picture(Arc<Pixels>);
+
+struct Pixels {
+    image: RgbImage,
+    digest: OnceLock<Digest>,
+}
+
+impl Picture {
+    pub fn image(&self) -> &RgbImage {
+        &self.0.image
+    }
+
+    pub fn width(&self) -> u32 {
+        self.image().width()
+    }
+
+    pub fn height(&self) -> u32 {
+        self.image().height()
+    }
+
+    pub fn size(&self) -> (u32, u32) {
+        self.image().dimensions()
+    }
+
+    pub fn bounds(&self) -> Rect {
+        Rect { x: 0, y: 0, width: self.width(), height: self.height() }
+    }
+
+    /// Rows from the top, with no padding.
+    pub fn rgb(&self) -> &[u8] {
+        self.image().as_raw()
+    }
+
+    /// Covers the size and every pixel, and is computed once.
+    pub fn digest(&self) -> Digest {
+        *self.0.digest.get_or_init(|| Digest::of(&(self.size(), self.rgb())))
+    }
+
+    /// The part of `rect` that lies in the picture, if any.
+    pub fn crop(&self, rect: Rect) -> Option<Picture> {
+        let rect = rect.intersect(self.bounds())?;
+        if rect == self.bounds() {
+            return Some(self.clone());
+        }
+        let (left, row_bytes) = (rect.x as usize * 3, rect.width as usize * 3);
+        let mut rgb = Vec::with_capacity(row_bytes * rect.height as usize);
+        let rows = self.rgb().chunks_exact(self.width() as usize * 3);
+        for row in rows.skip(rect.y as usize).take(rect.height as usize) {
+            rgb.extend_from_slice(&row[left..left + row_bytes]);
+        }
+        RgbImage::from_raw(rect.width, rect.height, rgb).map(Self::from)
+    }
+
+    /// Whether every pixel has the same colour.
+    pub fn is_uniform(&self) -> bool {
+        let rgb = self.rgb();
+        rgb.len() <= 3 || rgb[3..] == rgb[..rgb.len() - 3]
+    }
+}
+
+impl From<RgbImage> for Picture {
+    fn from(image: RgbImage) -> Self {
+        Self(Arc::new(Pixels { image, digest: OnceLock::new() }))
+    }
+}
+
+impl PartialEq for Picture {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || (self.size() == other.size() && self.rgb() == other.rgb())
+    }
+}
+
+impl Eq for Picture {}
+
+impl Hash for Picture {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest().hash(state);
+    }
+}
+
+/// Leaves the pixels out, so that they cannot reach a log.
+impl fmt::Debug for Picture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Picture({}x{})", self.width(), self.height())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use image::Rgb;
+
+    use super::*;
+
+    #[test]
+    fn the_same_bytes_at_two_sizes_have_different_digests() {
+        let picture = |w, h| Picture::from(RgbImage::from_raw(w, h, (0..36).collect()).unwrap());
+        assert_ne!(picture(4, 3).digest(), picture(3, 4).digest());
+        assert_eq!(picture(4, 3).digest(), picture(4, 3).digest());
+    }
+
+    #[test]
+    fn a_crop_is_clipped_to_the_picture() {
+        let picture = Picture::from(RgbImage::from_fn(4, 4, |x, y| Rgb([x as u8, y as u8, 0])));
+        let crop = picture.crop(Rect { x: -1, y: 2, width: 3, height: 9 }).unwrap();
+        assert_eq!(crop.rgb(), [0, 2, 0, 1, 2, 0, 0, 3, 0, 1, 3, 0]);
+        assert_eq!(picture.crop(Rect { x: 4, y: 0, width: 1, height: 1 }), None);
+    }
+}

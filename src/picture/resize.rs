@@ -1,0 +1,64 @@
+//! Scaling and padding.
+
+use fast_image_resize::{
+    FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer,
+    images::{Image, ImageRef},
+};
+use image::{Rgb, RgbImage, imageops};
+
+use super::Picture;
+
+/// Each is antialiased: its kernel widens when it shrinks, as Pillow's and torchvision's do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    Bilinear,
+    Bicubic,
+    Lanczos,
+}
+
+impl Picture {
+    /// Stretches the picture to exactly this size.
+    pub fn resize(&self, (width, height): (u32, u32), filter: Filter) -> Picture {
+        if self.size() == (width, height) {
+            return self.clone();
+        }
+        let kernel = match filter {
+            Filter::Bilinear => FilterType::Bilinear,
+            Filter::Bicubic => FilterType::CatmullRom,
+            Filter::Lanczos => FilterType::Lanczos3,
+        };
+        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(kernel));
+        let mut resized = RgbImage::new(width, height);
+        let source = ImageRef::new(self.width(), self.height(), self.rgb(), PixelType::U8x3)
+            .expect("an RgbImage holds three bytes a pixel");
+        let mut target = Image::from_slice_u8(width, height, &mut resized, PixelType::U8x3)
+            .expect("an RgbImage holds three bytes a pixel");
+        Resizer::new().resize(&source, &mut target, &options).expect("both images have one pixel type");
+        resized.into()
+    }
+
+    /// Scales the picture, keeping its shape, to the largest size that fits in the box.
+    pub fn fit(&self, (width, height): (u32, u32), filter: Filter) -> Picture {
+        let (w, h) = (f64::from(self.width()), f64::from(self.height()));
+        let scale = (f64::from(width) / w).min(f64::from(height) / h);
+        let side = |length: f64| ((length * scale).round() as u32).max(1);
+        self.resize((side(w), side(h)), filter)
+    }
+
+    /// Puts the picture on a plain canvas, with its top left corner at `(x, y)`.
+    pub fn pad(&self, (width, height): (u32, u32), (x, y): (u32, u32), color: [u8; 3]) -> Picture {
+        let mut canvas = RgbImage::from_pixel(width, height, Rgb(color));
+        imageops::replace(&mut canvas, self.image(), x.into(), y.into());
+        canvas.into()
+    }
+
+    /// The median colour of the outermost pixels: padding in it reads as more background.
+    pub fn border_color(&self) -> [u8; 3] {
+        let (width, height) = self.size();
+        let rows = (0..width).flat_map(|x| [(x, 0), (x, height - 1)]);
+        let columns = (0..height).flat_map(|y| [(0, y), (width - 1, y)]);
+        let mut border: Vec<_> = rows.chain(columns).map(|(x, y)| self.image().get_pixel(x, y).0).collect();
+        let middle = border.len() / 2;
+        std::array::from_fn(|channel| border.select_nth_unstable_by_key(middle, |p| p[channel]).1[channel])
+    }
+}
