@@ -1,7 +1,11 @@
 //! Watches regions of a screen, asks a local vision-language model about the ones that changed,
 //! and streams the answers over gRPC.
 
+mod capture;
+
 mod digest;
+
+mod draw;
 
 mod infer;
 
