@@ -1,9 +1,15 @@
 //! Models: where their files come from, and how each family wants its prompts and pictures.
 
+mod checkpoint;
+mod facts;
+mod files;
 mod message;
 
 use std::fmt;
 
+pub use self::checkpoint::Checkpoint;
+pub use self::facts::{Facts, ImageFacts, Lfm2Images};
+pub use self::files::{ModelFiles, Weights, resolve};
 pub use self::message::{Message, Part, Role};
 
 pub const DEFAULT_MODEL: &str = "LiquidAI/LFM2.5-VL-450M";
