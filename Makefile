@@ -1,0 +1,61 @@
+# `make help` lists the targets. Written for GNU make 3.81, which macOS ships.
+#
+# Everything uses the release profile: llama.cpp takes minutes to build, once for each profile.
+
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+export CARGO_TARGET_DIR
+
+FEATURES ?=
+CARGO_FLAGS = --locked $(if $(FEATURES),--features "$(FEATURES)")
+GLANCED = $(CARGO_TARGET_DIR)/release/glanced
+VENV = $(CARGO_TARGET_DIR)/venv
+
+SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
+PYTHON_FILES = $(filter %.py,$(SOURCES))
+SHELL_FILES = .ci/run $(filter %.sh,$(SOURCES))
+
+.PHONY: help demo test install build lint lint-rust lint-shell lint-python build-tools test-tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: build ## Set up, build, and watch a HUD that glanced draws itself
+	"$(GLANCED)" demo
+
+test: lint test-tools ## Set up, lint, and run the tests
+	$(CARGO) test --release $(CARGO_FLAGS)
+
+install: build-tools ## Set up, build, and install glanced in Cargo's bin folder
+	$(CARGO) install --path . --force $(CARGO_FLAGS)
+
+build: build-tools ## Build target/release/glanced
+	$(CARGO) build --release $(CARGO_FLAGS)
+
+lint: lint-rust lint-shell $(if $(PYTHON_FILES),lint-python) ## Check formatting, lints and types
+
+lint-rust: test-tools
+	$(CARGO) fmt --check
+	$(CARGO) clippy --release --all-targets $(CARGO_FLAGS) -- -D warnings
+
+lint-shell: test-tools
+	shellcheck $(SHELL_FILES)
+
+lint-python: $(VENV)/ready
+	"$(VENV)/bin/ruff" format --check $(PYTHON_FILES)
+	"$(VENV)/bin/ruff" check $(PYTHON_FILES)
+	"$(VENV)/bin/mypy" --cache-dir "$(VENV)/mypy-cache" $(PYTHON_FILES)
+
+$(VENV)/ready: scripts/lint-requirements.txt | test-tools
+	python3 -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --quiet --requirement $<
+	touch "$@"
+
+build-tools:
+	@scripts/setup.sh build
+
+test-tools: build-tools
+	@scripts/setup.sh test
+
+# Slow checks, which CI leaves out.
+include make/*.mk

@@ -1,0 +1,64 @@
+#!/bin/sh
+# Installs whatever is missing of the system packages that building or testing needs.
+# usage: setup.sh build|test
+set -eu
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+has() {
+    command -v "$1" >/dev/null 2>&1
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+apt_install() {
+    missing=
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "Installing$missing" >&2
+    as_root apt-get update -qq
+    # shellcheck disable=SC2086 # a list of words
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+}
+
+# Each of these formulae is named for its command.
+brew_install() {
+    for formula in "$@"; do
+        has "$formula" && continue
+        has brew || fail "$formula is missing: install it, or install Homebrew (https://brew.sh) and try again"
+        brew install "$formula"
+    done
+}
+
+case "${1-}" in
+build)
+    debian="build-essential ca-certificates cmake git libclang-dev pkg-config"
+    mac="cmake"
+    ;;
+test)
+    debian="ffmpeg python3-venv shellcheck xvfb"
+    mac="ffmpeg shellcheck"
+    cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+    cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+    ;;
+*) fail "usage: $0 build|test" ;;
+esac
+
+has cargo || fail "Rust is missing: install it from https://rustup.rs"
+
+# shellcheck disable=SC2086 # lists of words
+if [ "$(uname -s)" = Darwin ]; then
+    xcode-select -p >/dev/null 2>&1 || fail "Apple's compilers are missing: run xcode-select --install"
+    brew_install $mac
+elif has apt-get; then
+    apt_install $debian
+else
+    echo "Not Debian or macOS: make sure that you have this system's counterparts of $debian" >&2
+fi
