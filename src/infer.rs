@@ -1,9 +1,180 @@
 //! Questions in, answers out: the answer cache, and behind it the model.
 
 mod answer;
+mod answers;
+mod decode;
 mod error;
+mod flight;
+mod local;
 mod request;
 mod settings;
 mod status;
 
-pub use self::{answer::*, error::*, request::*, settings::*, status::*};
+use std::sync::Arc;
+
+use dashmap::{DashMap, Entry};
+use parking_lot::RwLock;
+use tokio::sync::{Semaphore, watch};
+
+pub use self::{answer::*, error::*, flight::Answering, request::*, settings::*, status::*};
+use self::{answers::Answers, flight::Flight, local::Local};
+pub use crate::engine::Hardware;
+use crate::{
+    digest::Digest,
+    limits::{self, OverLimit},
+};
+
+#[derive(Clone)]
+pub struct Infer(Arc<Front>);
+
+/// Everything ahead of the model's queue, so that a hit never waits for the worker.
+struct Front {
+    settings: RwLock<Arc<InferSettings>>,
+    answers: Arc<Answers>,
+    flights: DashMap<Digest, Flight>,
+    ask_places: Arc<Semaphore>,
+    tally: Tally,
+    local: Local,
+}
+
+impl Infer {
+    /// Loads nothing yet.
+    pub fn start(settings: InferSettings) -> Self {
+        let (answers, tally) = (Arc::new(Answers::default()), Tally::default());
+        Self(Arc::new(Front {
+            local: Local::start(settings.clone(), answers.clone(), tally.clone()),
+            settings: RwLock::new(Arc::new(settings)),
+            answers,
+            flights: DashMap::new(),
+            ask_places: Arc::new(Semaphore::new(limits::QUEUED_ASKS.most)),
+            tally,
+        }))
+    }
+
+    pub async fn load(&self) -> Result<(), InferError> {
+        self.0.local.load().await
+    }
+
+    /// Lets the requests that have started finish, then frees the model and empties every cache.
+    pub async fn unload(&self) {
+        self.0.local.unload(self.settings()).await;
+    }
+
+    pub async fn reconfigure(&self, settings: InferSettings) {
+        if settings != self.settings() {
+            *self.0.settings.write() = Arc::new(settings);
+            self.unload().await;
+        }
+    }
+
+    /// Fails every request, and returns once the model is freed.
+    pub async fn shutdown(&self) {
+        self.0.local.shutdown().await;
+    }
+
+    pub fn settings(&self) -> InferSettings {
+        InferSettings::clone(&self.0.settings.read())
+    }
+
+    pub fn state(&self) -> watch::Receiver<ModelState> {
+        self.0.local.state()
+    }
+
+    pub fn counters(&self) -> Counters {
+        Counters { answer_bytes: self.0.answers.bytes() as u64, ..self.0.tally.read() }
+    }
+
+    /// Never waits, though it hashes any picture whose digest is not yet known.
+    pub fn ask(&self, request: Request) -> Answering {
+        self.admit(request).unwrap_or_else(|error| Answering::ready(Err(error)))
+    }
+
+    fn admit(&self, mut request: Request) -> Result<Answering, InferError> {
+        let front = &self.0;
+        let settings = front.settings.read().clone();
+        request.query.check()?;
+        if let Some(answer) = Answer::of_blank(&request.query) {
+            return Ok(Answering::ready(Ok(answer)));
+        }
+        request.query.decoding.max_tokens.get_or_insert(settings.max_tokens);
+        request.no_cache |= settings.no_cache;
+        if request.no_cache {
+            return Ok(self.launch(request, None)?.1);
+        }
+
+        let key = Digest::of(&(&settings.model, settings.context, &request.query));
+        // A flight stores its answer before it leaves the table, so with its entry held, a request
+        // finds one or the other.
+        let entry = front.flights.entry(key);
+        if let Some(answer) = front.answers.get(key) {
+            front.tally.update(|counters| counters.answer_hits += 1);
+            return Ok(Answering::ready(Ok(answer)));
+        }
+        match entry {
+            Entry::Occupied(flight) => {
+                front.tally.update(|counters| counters.answers_shared += 1);
+                Ok(flight.get().follow())
+            }
+            Entry::Vacant(place) => {
+                let (flight, answering) = self.launch(request, Some(key))?;
+                place.insert(flight);
+                Ok(answering)
+            }
+        }
+    }
+
+    fn launch(&self, request: Request, key: Option<Digest>) -> Result<(Flight, Answering), InferError> {
+        // Watches need no places: each has at most two requests.
+        let place = (request.origin == Origin::Ask).then(|| self.0.ask_places.clone().try_acquire_owned());
+        let full = |_| OverLimit { limit: limits::QUEUED_ASKS, found: limits::QUEUED_ASKS.most + 1 };
+        let place = place.transpose().map_err(full)?;
+        let (flight, answering) = Flight::new();
+        let (front, flown) = (self.0.clone(), flight.clone());
+        front.tally.update(|counters| counters.answer_misses += 1);
+        tokio::spawn(async move {
+            let result = front.fly(request, key, &flown).await;
+            drop(place);
+            if let Some(result) = result {
+                flown.land(result);
+            }
+        });
+        Ok((flight, answering))
+    }
+}
+
+impl Front {
+    /// Runs a request for as long as anyone follows it.
+    async fn fly(
+        &self,
+        request: Request,
+        key: Option<Digest>,
+        flight: &Flight,
+    ) -> Option<Result<Answer, InferError>> {
+        let epoch = self.answers.epoch();
+        let result = tokio::select! {
+            result = self.local.complete(request, flight.clone()) => result,
+            () = self.abandoned(key, flight) => {
+                self.tally.update(|counters| counters.cancelled += 1);
+                return None;
+            }
+        };
+        if let Some(key) = key {
+            if let Ok(answer) = &result {
+                self.answers.insert(key, answer, epoch, self.settings.read().budgets.answers);
+            }
+            self.flights.remove(&key);
+        }
+        Some(result)
+    }
+
+    async fn abandoned(&self, key: Option<Digest>, flight: &Flight) {
+        loop {
+            flight.unfollowed().await;
+            // Someone may join up to the moment at which the flight leaves the table.
+            if key.is_none_or(|key| self.flights.remove_if(&key, |_, flight| !flight.is_followed()).is_some())
+            {
+                return;
+            }
+        }
+    }
+}

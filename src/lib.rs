@@ -7,6 +7,8 @@ mod digest;
 
 mod draw;
 
+mod engine;
+
 mod infer;
 
 mod limits;

@@ -2,8 +2,13 @@
 
 mod checkpoint;
 mod facts;
+mod family;
 mod files;
 mod message;
+mod prompt;
+mod template;
+mod view;
+mod vocabulary;
 
 use std::fmt;
 
@@ -11,6 +16,9 @@ pub use self::checkpoint::Checkpoint;
 pub use self::facts::{Facts, ImageFacts, Lfm2Images};
 pub use self::files::{ModelFiles, Weights, resolve};
 pub use self::message::{Message, Part, Role};
+pub use self::prompt::{PromptError, PromptStyle, Prompter, Segment};
+pub use self::view::{Framing, View};
+pub use self::vocabulary::{Token, TokenKind, Vocabulary};
 
 pub const DEFAULT_MODEL: &str = "LiquidAI/LFM2.5-VL-450M";
 /// Small and openly licensed: what `demo` uses when the hub refuses the default.

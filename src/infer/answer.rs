@@ -1,5 +1,5 @@
-use super::InferError;
-use crate::value::Value;
+use super::{InferError, Part, Query};
+use crate::{picture::Picture, value::Value};
 
 /// What a request reports as it runs. `Done` comes last, and exactly once.
 #[derive(Clone, Debug)]
@@ -24,6 +24,29 @@ pub struct Answer {
     pub stop: Stop,
     pub served_by: ServedBy,
     pub work: Work,
+}
+
+impl Answer {
+    /// The same answer, for a request that caused none of its work.
+    pub(super) fn reused(self) -> Self {
+        let work = Work { prefilled_tokens: 0, tiles_encoded: 0, steps: 0, ..self.work };
+        Self { served_by: ServedBy::Cache, work, ..self }
+    }
+
+    /// Nothing can be read in a picture of one colour, and a model asked to try invents something.
+    pub(super) fn of_blank(query: &Query) -> Option<Self> {
+        let kind = query.kind.as_ref()?;
+        let mut pictures = query.messages.iter().flat_map(|m| &m.parts).filter_map(Part::image).peekable();
+        (pictures.peek().is_some() && pictures.all(Picture::is_uniform)).then(|| Self {
+            text: String::new(),
+            thoughts: String::new(),
+            value: kind.parse(""),
+            confidence: Some(1.0),
+            stop: Stop::End,
+            served_by: ServedBy::Cache,
+            work: Work::default(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,8 @@
-use crate::{limits::OverLimit, model::ModelError};
+use crate::{
+    engine::EngineError,
+    limits::OverLimit,
+    model::{ModelError, PromptError},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum InferError {
@@ -14,4 +18,19 @@ pub enum InferError {
     Engine(String),
     #[error("the daemon is shutting down")]
     Stopped,
+}
+
+impl From<EngineError> for InferError {
+    fn from(error: EngineError) -> Self {
+        Self::Engine(error.0)
+    }
+}
+
+impl From<PromptError> for InferError {
+    fn from(error: PromptError) -> Self {
+        match error {
+            PromptError::OverLimit(limit) => Self::OverLimit(limit),
+            PromptError::Invalid(why) => Self::Invalid(why),
+        }
+    }
 }

@@ -1,4 +1,8 @@
-use super::InferError;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Hardware, InferError};
 use crate::model::LoadProgress;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,16 +13,6 @@ pub enum ModelState {
     Ready(Hardware),
     /// Loading failed, or the engine did. The next request tries again.
     Failed(InferError),
-}
-
-/// What a loaded model runs on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hardware {
-    /// "CPU", or the name of a GPU.
-    pub device: String,
-    /// The vector instructions in use, such as "AVX2".
-    pub cpu_features: Vec<String>,
-    pub threads: u32,
 }
 
 /// Totals since the daemon started, apart from the `_bytes` and `queued`, which are current.
@@ -48,4 +42,18 @@ pub struct Counters {
     pub cancelled: u64,
     pub queued: u64,
     pub model_micros: u64,
+}
+
+/// The counters, shared by the threads that add to them.
+#[derive(Clone, Default)]
+pub(super) struct Tally(Arc<Mutex<Counters>>);
+
+impl Tally {
+    pub fn update(&self, change: impl FnOnce(&mut Counters)) {
+        change(&mut self.0.lock());
+    }
+
+    pub fn read(&self) -> Counters {
+        *self.0.lock()
+    }
 }

@@ -9,7 +9,7 @@ use image::{Rgb, RgbImage, imageops};
 use super::Picture;
 
 /// Each is antialiased: its kernel widens when it shrinks, as Pillow's and torchvision's do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
     Bilinear,
     Bicubic,

@@ -1,0 +1,132 @@
+//! A request in flight, which any number of equal requests can follow.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::sync::watch;
+
+use super::{Answer, InferError, Progress};
+
+/// All that is known so far. It only grows, so a slow or late follower needs no queue of its own.
+#[derive(Default)]
+struct Record {
+    started: bool,
+    thoughts: String,
+    text: String,
+    result: Option<Result<Answer, InferError>>,
+    /// The model's work is credited to one follower alone.
+    credited: AtomicBool,
+}
+
+#[derive(Clone)]
+pub struct Flight(watch::Sender<Record>);
+
+impl Flight {
+    pub fn new() -> (Self, Answering) {
+        let flight = Self(watch::Sender::default());
+        let answering = flight.follow();
+        (flight, answering)
+    }
+
+    pub fn follow(&self) -> Answering {
+        Answering { record: self.0.subscribe(), started: false, thought_bytes: 0, text_bytes: 0 }
+    }
+
+    pub fn is_followed(&self) -> bool {
+        !self.0.is_closed()
+    }
+
+    pub async fn unfollowed(&self) {
+        self.0.closed().await;
+    }
+
+    pub fn start(&self) {
+        self.0.send_modify(|record| record.started = true);
+    }
+
+    /// Takes the whole thoughts and text so far, which must begin with those of the last call.
+    pub fn report(&self, thoughts: &str, text: &str) {
+        self.0.send_if_modified(|record| record.extend(thoughts, text));
+    }
+
+    pub fn land(&self, result: Result<Answer, InferError>) {
+        self.0.send_modify(|record| {
+            if let Ok(answer) = &result {
+                record.extend(&answer.thoughts, &answer.text);
+            }
+            record.result = Some(result);
+        });
+    }
+}
+
+impl Record {
+    fn extend(&mut self, thoughts: &str, text: &str) -> bool {
+        let mut grew = false;
+        for (known, whole) in [(&mut self.thoughts, thoughts), (&mut self.text, text)] {
+            let more = whole.get(known.len()..).unwrap_or_default();
+            known.push_str(more);
+            grew |= !more.is_empty();
+        }
+        grew
+    }
+}
+
+/// Dropping it cancels the work, unless an equal request shares that.
+pub struct Answering {
+    record: watch::Receiver<Record>,
+    started: bool,
+    thought_bytes: usize,
+    text_bytes: usize,
+}
+
+impl Answering {
+    pub(super) fn ready(result: Result<Answer, InferError>) -> Self {
+        let (flight, answering) = Flight::new();
+        flight.land(result);
+        answering
+    }
+
+    /// Whether `next` will reach `Done` without waiting.
+    pub fn is_ready(&self) -> bool {
+        self.record.borrow().result.is_some()
+    }
+
+    /// Cancel-safe.
+    pub async fn next(&mut self) -> Progress {
+        loop {
+            if let Some(progress) = self.unseen() {
+                return progress;
+            }
+            if self.record.changed().await.is_err() {
+                return Progress::Done(Err(InferError::Stopped));
+            }
+        }
+    }
+
+    pub async fn finish(mut self) -> Result<Answer, InferError> {
+        loop {
+            if let Progress::Done(result) = self.next().await {
+                return result;
+            }
+        }
+    }
+
+    fn unseen(&mut self) -> Option<Progress> {
+        let record = self.record.borrow_and_update();
+        let rest = |whole: &str, seen: &mut usize| {
+            let rest = &whole[std::mem::replace(seen, whole.len())..];
+            (!rest.is_empty()).then(|| rest.to_owned())
+        };
+        if record.started && !std::mem::replace(&mut self.started, true) {
+            return Some(Progress::Started);
+        }
+        let done = || {
+            let result = record.result.clone()?;
+            let credited = record.credited.swap(true, Ordering::Relaxed);
+            Some(Progress::Done(if credited { result.map(Answer::reused) } else { result }))
+        };
+        rest(&record.thoughts, &mut self.thought_bytes)
+            .map(Progress::Thought)
+            .or_else(|| rest(&record.text, &mut self.text_bytes).map(Progress::Text))
+            .or_else(done)
+    }
+}

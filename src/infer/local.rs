@@ -1,0 +1,89 @@
+//! A model in this process: the handle on the one thread that owns its engine.
+
+mod features;
+mod job;
+mod prefixes;
+mod queue;
+mod runner;
+mod worker;
+
+use std::{
+    sync::{Arc, mpsc},
+    thread,
+};
+
+use tokio::sync::{oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+use self::{
+    job::Ticket,
+    worker::{Command, Worker},
+};
+use super::{
+    Answer, InferError, InferSettings, ModelState, Request, Tally, answers::Answers, flight::Flight,
+};
+
+/// llama.cpp's tokenizer recurses through `std::regex` once for each character of a long word.
+const WORKER_STACK_BYTES: usize = 256 << 20;
+
+pub struct Local {
+    /// Bounded by its senders: asks hold one of a fixed number of places, and a watch has two requests.
+    commands: mpsc::Sender<Command>,
+    state: watch::Receiver<ModelState>,
+    stopping: CancellationToken,
+}
+
+impl Local {
+    pub fn start(settings: InferSettings, answers: Arc<Answers>, tally: Tally) -> Self {
+        let (commands, inbox) = mpsc::channel();
+        let (announce, state) = watch::channel(ModelState::Unloaded);
+        let stopping = CancellationToken::new();
+        let stop = stopping.clone();
+        thread::Builder::new()
+            .name("model".to_owned())
+            .stack_size(WORKER_STACK_BYTES)
+            .spawn(move || Worker::new(settings, answers, tally, announce, stop).run(&inbox))
+            .expect("a process that has just started can start a thread");
+        Self { commands, state, stopping }
+    }
+
+    /// Dropping the future cancels the work.
+    pub async fn complete(&self, request: Request, flight: Flight) -> Result<Answer, InferError> {
+        let cancel = self.stopping.child_token();
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        self.call(|reply| Command::Answer(Box::new(Ticket { request, flight, cancel, reply }))).await?
+    }
+
+    pub async fn load(&self) -> Result<(), InferError> {
+        self.call(Command::Load).await?
+    }
+
+    /// The next load uses `settings`.
+    pub async fn unload(&self, settings: InferSettings) {
+        // A worker that has stopped has unloaded too.
+        _ = self.call(|reply| Command::Unload(settings, reply)).await;
+    }
+
+    pub async fn shutdown(&self) {
+        self.stopping.cancel();
+        _ = self.commands.send(Command::Wake);
+        let mut state = self.state();
+        while state.changed().await.is_ok() {}
+    }
+
+    pub fn state(&self) -> watch::Receiver<ModelState> {
+        self.state.clone()
+    }
+
+    async fn call<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, InferError> {
+        let (reply, replied) = oneshot::channel();
+        self.commands.send(command(reply)).map_err(|_| InferError::Stopped)?;
+        replied.await.map_err(|_| InferError::Stopped)
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        self.stopping.cancel();
+    }
+}

@@ -1,0 +1,113 @@
+//! Whose turn it is. The request that has waited longest goes first, and one that needs another
+//! turn goes to the back. Asks and watches alternate, so that neither can crowd out the other.
+
+use std::time::Instant;
+
+use super::{
+    job::{Job, Ticket},
+    runner::Runner,
+};
+use crate::{
+    engine::EngineError,
+    infer::{InferError, Origin},
+};
+
+#[derive(Default)]
+pub struct Queue {
+    waiting: Vec<Waiting>,
+    last_served: Option<Origin>,
+}
+
+enum Waiting {
+    New(Box<Ticket>),
+    Started(Box<Job>),
+}
+
+impl Waiting {
+    fn ticket(&self) -> &Ticket {
+        match self {
+            Self::New(ticket) => ticket,
+            Self::Started(job) => &job.ticket,
+        }
+    }
+
+    fn is_started(&self) -> bool {
+        matches!(self, Self::Started(_))
+    }
+
+    fn fail(self, error: &InferError) {
+        match self {
+            Self::New(ticket) => ticket.answer(Err(error.clone())),
+            Self::Started(job) => job.ticket.answer(Err(error.clone())),
+        }
+    }
+}
+
+impl Queue {
+    pub fn push(&mut self, ticket: Ticket) {
+        self.waiting.push(Waiting::New(Box::new(ticket)));
+    }
+
+    pub fn resume(&mut self, mut job: Job) {
+        job.ticket.request.waiting_since = Instant::now();
+        self.waiting.push(Waiting::Started(Box::new(job)));
+    }
+
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub fn has_started_jobs(&self) -> bool {
+        self.waiting.iter().any(Waiting::is_started)
+    }
+
+    /// A started job holds engine state, so it leaves through its next turn instead.
+    pub fn drop_abandoned(&mut self) {
+        self.waiting.retain(|waiting| waiting.is_started() || !waiting.ticket().cancel.is_cancelled());
+    }
+
+    pub fn fail_all(&mut self, error: &InferError) {
+        self.waiting.drain(..).for_each(|waiting| waiting.fail(error));
+    }
+
+    pub fn fail_started(&mut self, error: &InferError) {
+        self.waiting.extract_if(.., |waiting| waiting.is_started()).for_each(|waiting| waiting.fail(error));
+    }
+
+    /// Moves the next jobs into `cohort`, as many as the engine runs together.
+    pub fn choose(
+        &mut self,
+        runner: &mut Runner,
+        mut may_start: bool,
+        cohort: &mut Vec<Job>,
+    ) -> Result<(), EngineError> {
+        let last_served = self.last_served;
+        self.waiting.sort_by_key(|waiting| {
+            let request = &waiting.ticket().request;
+            (Some(request.origin) == last_served, request.waiting_since)
+        });
+        let mut index = 0;
+        while cohort.len() < runner.batch() && index < self.waiting.len() {
+            if !may_start && !self.waiting[index].is_started() {
+                index += 1;
+                continue;
+            }
+            match self.waiting.remove(index) {
+                Waiting::Started(job) => cohort.push(*job),
+                Waiting::New(ticket) => {
+                    if let Some(postponed) = runner.start(*ticket, cohort)? {
+                        // Later requests must not take the room that this one is waiting for.
+                        may_start = false;
+                        self.push(postponed);
+                    }
+                }
+            }
+        }
+        self.last_served = cohort.first().map(|job| job.ticket.request.origin);
+        Ok(())
+    }
+}

@@ -1,0 +1,218 @@
+//! A loaded model with its caches: how a job begins, and how it ends.
+
+mod turn;
+
+use std::{collections::VecDeque, sync::Arc};
+
+use super::{
+    features::FeatureCache,
+    job::{Job, Ticket},
+    prefixes::{Prefixes, StateSizes},
+};
+use crate::{
+    engine::{self, Engine, EngineError, EngineOptions, Feed, Hardware},
+    infer::{
+        Answer, InferError, InferSettings, Message, Origin, Query, Role, ServedBy, Tally, Work,
+        decode::{Decoder, Language},
+    },
+    model::{ModelError, ModelFiles, PromptStyle, Prompter, Segment, Token, Vocabulary},
+    value::Value,
+};
+
+/// Checkpoints and running jobs together. llama.cpp allows 256.
+const MOST_SEQUENCES: usize = 128;
+const FEWEST_SEQUENCES: usize = 8;
+/// Conversations whose next turn is prepared while the worker is idle.
+const MOST_EXPECTED: usize = 4;
+
+pub struct Runner {
+    engine: Box<dyn Engine>,
+    prompter: Prompter,
+    language: Arc<Language>,
+    /// The most tokens in a prompt and its answer.
+    context: usize,
+    prefixes: Prefixes,
+    features: FeatureCache,
+    /// Answered conversations, each with its reply and an empty next message.
+    expected: VecDeque<Query>,
+    tally: Tally,
+}
+
+impl Runner {
+    pub fn load(files: &ModelFiles, settings: &InferSettings, tally: Tally) -> Result<Self, ModelError> {
+        // An engine may set aside recurrent state for every sequence at once.
+        let affordable = settings.budgets.prefixes / files.facts.recurrent_bytes.max(1);
+        let options = EngineOptions {
+            threads: settings.threads.unwrap_or_else(|| num_cpus::get_physical().min(num_cpus::get()) as u32),
+            context: settings.context,
+            sequences: affordable.clamp(FEWEST_SEQUENCES, MOST_SEQUENCES) as u32,
+        };
+        let (engine, vocabulary) = engine::load(files, options)?;
+        Self::new(engine, vocabulary, files, settings, tally)
+    }
+
+    fn new(
+        engine: Box<dyn Engine>,
+        vocabulary: Vocabulary,
+        files: &ModelFiles,
+        settings: &InferSettings,
+        tally: Tally,
+    ) -> Result<Self, ModelError> {
+        let facts = &files.facts;
+        let context = engine.capacity().tokens.min(settings.context.min(facts.context) as usize);
+        let sizes = StateSizes {
+            token_bytes: facts.attention_bytes_per_token,
+            recurrent_bytes: facts.recurrent_bytes,
+        };
+        let vocabulary = Arc::new(vocabulary);
+        Ok(Self {
+            engine,
+            prompter: Prompter::new(facts, vocabulary.clone(), context.saturating_sub(1))?,
+            language: Arc::new(Language::new(vocabulary)),
+            context,
+            prefixes: Prefixes::new(sizes, settings.budgets.prefixes),
+            features: FeatureCache::new(settings.budgets.features),
+            expected: VecDeque::new(),
+            tally,
+        })
+    }
+
+    pub fn hardware(&self) -> Hardware {
+        self.engine.hardware()
+    }
+
+    pub fn batch(&self) -> usize {
+        self.engine.capacity().batch
+    }
+
+    /// Adds the request to `cohort`, or answers it with the reason why it can never run. Gives it
+    /// back if it has to wait for room.
+    pub fn start(&mut self, ticket: Ticket, cohort: &mut Vec<Job>) -> Result<Option<Ticket>, EngineError> {
+        let (segments, decoder) = match self.plan(&ticket) {
+            Ok(plan) => plan,
+            Err(error) => {
+                ticket.answer(Err(error));
+                return Ok(None);
+            }
+        };
+        // The last segment is always prefilled, for its logits.
+        let reusable = if ticket.request.no_cache { &[] } else { &segments[..segments.len() - 1] };
+        let (restored, rest) = segments.split_at(self.prefixes.covered(reusable));
+        let from = restored.last().map(|segment| segment.prefix);
+        let Some(lease) =
+            self.prefixes.lease(&mut *self.engine, from, length(rest) + decoder.most_tokens())?
+        else {
+            return Ok(Some(ticket));
+        };
+        self.tally.update(|counters| {
+            counters.tokens_restored += length(restored) as u64;
+            counters.tiles_reused += views(restored) as u64;
+        });
+        let work = Work {
+            prompt_tokens: length(&segments) as u32,
+            tiles: views(&segments) as u32,
+            ..Work::default()
+        };
+        let (features, prefilled) = (vec![None; segments.len()], restored.len());
+        ticket.flight.start();
+        cohort.push(Job { ticket, lease, segments, features, prefilled, decoder, work });
+        self.publish_sizes();
+        Ok(None)
+    }
+
+    fn plan(&self, ticket: &Ticket) -> Result<(Vec<Segment>, Decoder), InferError> {
+        let request = &ticket.request;
+        let segments = self.prompt(&request.query)?;
+        let opening: &[Token] = segments.last().map_or(&[], |segment| &segment.tokens);
+        let draft = request.draft.as_deref().filter(|_| !request.no_cache);
+        let room = self.context - length(&segments);
+        let decoder = Decoder::new(self.language.clone(), &request.query, opening, draft, room)?;
+        Ok((segments, decoder))
+    }
+
+    fn prompt(&self, query: &Query) -> Result<Vec<Segment>, InferError> {
+        let style = PromptStyle { detail: query.detail, conversation: query.kind.is_none() };
+        Ok(self.prompter.prompt(&query.messages, style)?)
+    }
+
+    /// Ends a job that is over, and gives back one that needs another turn.
+    pub fn settle(&mut self, job: Job) -> Option<Job> {
+        if !job.is_over() {
+            return Some(job);
+        }
+        let Job { ticket, lease, decoder, work, .. } = job;
+        self.prefixes.end(&mut *self.engine, lease);
+        self.publish_sizes();
+        let decoded = decoder.finish()?;
+        let request = &ticket.request;
+        let result = decoded.map(|decoded| Answer {
+            value: request.query.kind.as_ref().map_or(Value::Null, |kind| kind.parse(&decoded.text)),
+            text: decoded.text,
+            thoughts: decoded.thoughts,
+            confidence: Some(decoded.confidence),
+            stop: decoded.stop,
+            served_by: ServedBy::Model,
+            work: Work { answer_tokens: decoded.tokens as u32, ..work },
+        });
+        if let Ok(answer) = &result
+            && request.origin == Origin::Ask
+            && request.query.kind.is_none()
+            && !request.no_cache
+        {
+            self.expect_next_turn(request.query.clone(), &answer.text);
+        }
+        ticket.answer(result);
+        None
+    }
+
+    fn expect_next_turn(&mut self, mut query: Query, reply: &str) {
+        query.messages.extend([Message::text(Role::Assistant, reply), Message::text(Role::User, "")]);
+        self.expected.truncate(MOST_EXPECTED - 1);
+        self.expected.push_front(query);
+    }
+
+    pub fn can_prepare(&self) -> bool {
+        !self.expected.is_empty()
+    }
+
+    /// Prefills one segment of a reply, as the template will write it in the next turn. The state
+    /// left by decoding cannot serve: its sums differ from a prefill's, and it may hold thoughts.
+    pub fn prepare_next_turn(&mut self) -> Result<(), EngineError> {
+        let Some(query) = self.expected.pop_front() else { return Ok(()) };
+        let mut segments = self.prompt(&query).unwrap_or_default();
+        // The last two are the empty message and the opening of its reply.
+        segments.truncate(segments.len().saturating_sub(2));
+        let (restored, rest) = segments.split_at(self.prefixes.covered(&segments));
+        let (Some(from), Some(next), 0) = (restored.last(), rest.first(), views(rest)) else { return Ok(()) };
+        let engine = &mut *self.engine;
+        let Some(mut lease) = self.prefixes.lease(engine, Some(from.prefix), next.len())? else {
+            return Ok(());
+        };
+        engine.feed(&[Feed { sequence: &lease.sequence, tokens: &next.tokens, view: None, outputs: 0 }])?;
+        self.prefixes.save(engine, &mut lease, next)?;
+        self.prefixes.end(engine, lease);
+        self.tally.update(|counters| counters.tokens_prefilled += next.len() as u64);
+        self.publish_sizes();
+        // Stop where the budget would not keep what was just prefilled.
+        if rest.len() > 1 && self.prefixes.covered(&segments) > restored.len() {
+            self.expected.push_front(query);
+        }
+        Ok(())
+    }
+
+    fn publish_sizes(&self) {
+        self.tally.update(|counters| {
+            counters.prefix_bytes = self.prefixes.bytes() as u64;
+            counters.attention_bytes = self.prefixes.attention_bytes() as u64;
+            counters.feature_bytes = self.features.bytes() as u64;
+        });
+    }
+}
+
+fn length(segments: &[Segment]) -> usize {
+    segments.iter().map(Segment::len).sum()
+}
+
+fn views(segments: &[Segment]) -> usize {
+    segments.iter().filter(|segment| segment.view.is_some()).count()
+}

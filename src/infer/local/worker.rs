@@ -1,0 +1,181 @@
+//! The model's thread: it loads and unloads the model, and hands out turns.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        mpsc::{Receiver, RecvTimeoutError},
+    },
+    time::{Duration, Instant},
+};
+
+use tokio::sync::{oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::{job::Ticket, queue::Queue, runner::Runner};
+use crate::{
+    engine::EngineError,
+    infer::{InferError, InferSettings, ModelState, Tally, answers::Answers},
+    model::{self, LoadProgress},
+};
+
+/// How long the queue must stay empty before work is done in advance: a client that sends one
+/// request after another should not wait behind it.
+const IDLE_BEFORE_PREPARING: Duration = Duration::from_millis(100);
+
+pub enum Command {
+    Answer(Box<Ticket>),
+    Load(oneshot::Sender<Result<(), InferError>>),
+    Unload(InferSettings, oneshot::Sender<()>),
+    /// Only makes the worker look at its stop token.
+    Wake,
+}
+
+pub struct Worker {
+    settings: InferSettings,
+    runner: Option<Runner>,
+    queue: Queue,
+    /// Those who wait for an unload. No job starts while there are any.
+    unloads: Vec<oneshot::Sender<()>>,
+    answers: Arc<Answers>,
+    tally: Tally,
+    stopping: CancellationToken,
+    /// Last, so that its closing tells `shutdown` that the engine is gone.
+    state: watch::Sender<ModelState>,
+}
+
+impl Worker {
+    pub fn new(
+        settings: InferSettings,
+        answers: Arc<Answers>,
+        tally: Tally,
+        state: watch::Sender<ModelState>,
+        stopping: CancellationToken,
+    ) -> Self {
+        Self {
+            settings,
+            runner: None,
+            queue: Queue::default(),
+            unloads: Vec::new(),
+            answers,
+            tally,
+            stopping,
+            state,
+        }
+    }
+
+    pub fn run(mut self, inbox: &Receiver<Command>) {
+        while !self.stopping.is_cancelled() {
+            match inbox.recv_timeout(self.patience()) {
+                Ok(command) => self.obey(command),
+                Err(RecvTimeoutError::Timeout) => self.work(),
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            let queued = self.queue.len() as u64;
+            self.tally.update(|counters| counters.queued = queued);
+        }
+    }
+
+    /// How long to wait for a command before working.
+    fn patience(&self) -> Duration {
+        if !self.queue.is_empty() || !self.unloads.is_empty() {
+            Duration::ZERO
+        } else if self.runner.as_ref().is_some_and(Runner::can_prepare) {
+            IDLE_BEFORE_PREPARING
+        } else {
+            Duration::MAX
+        }
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Answer(ticket) => self.queue.push(*ticket),
+            Command::Load(reply) => _ = reply.send(self.load()),
+            Command::Unload(settings, reply) => {
+                self.settings = settings;
+                self.unloads.push(reply);
+            }
+            Command::Wake => {}
+        }
+    }
+
+    fn work(&mut self) {
+        self.queue.drop_abandoned();
+        if !self.unloads.is_empty() && !self.queue.has_started_jobs() {
+            self.unload(ModelState::Unloaded);
+            self.unloads.drain(..).for_each(|reply| _ = reply.send(()));
+            return;
+        }
+        if !self.queue.is_empty()
+            && let Err(error) = self.load()
+        {
+            return self.queue.fail_all(&error);
+        }
+        let Some(runner) = &mut self.runner else { return };
+
+        let began = Instant::now();
+        let (queue, may_start) = (&mut self.queue, self.unloads.is_empty());
+        let mut cohort = Vec::new();
+        let outcome = guarded(|| {
+            if queue.is_empty() {
+                return runner.prepare_next_turn();
+            }
+            queue.choose(runner, may_start, &mut cohort)?;
+            runner.take_turn(&mut cohort)
+        });
+        self.tally.update(|counters| counters.model_micros += began.elapsed().as_micros() as u64);
+        match outcome {
+            Ok(()) => {
+                cohort.into_iter().filter_map(|job| runner.settle(job)).for_each(|job| queue.resume(job))
+            }
+            Err(error) => {
+                tracing::error!("the engine failed: {error}");
+                let error = InferError::from(error);
+                cohort.into_iter().for_each(|job| queue.resume(job));
+                self.unload(ModelState::Failed(error.clone()));
+                self.queue.fail_started(&error);
+            }
+        }
+    }
+
+    fn load(&mut self) -> Result<(), InferError> {
+        if self.runner.is_some() {
+            return Ok(());
+        }
+        let (state, stopping) = (&self.state, &self.stopping);
+        let progress = |progress| _ = state.send_replace(ModelState::Loading(progress));
+        let step =
+            |step: &str| progress(LoadProgress { step: step.to_owned(), done_bytes: 0, total_bytes: 0 });
+        let loaded = guarded(|| {
+            step("finding the model");
+            let files = model::resolve(&self.settings.model, &progress, &|| stopping.is_cancelled());
+            Ok(files.and_then(|files| {
+                step("loading the model");
+                Runner::load(&files, &self.settings, self.tally.clone())
+            }))
+        });
+        match loaded.map_err(InferError::from).and_then(|loaded| Ok(loaded?)) {
+            Ok(runner) => {
+                self.state.send_replace(ModelState::Ready(runner.hardware()));
+                self.runner = Some(runner);
+                Ok(())
+            }
+            Err(error) => {
+                self.state.send_replace(ModelState::Failed(error.clone()));
+                Err(error)
+            }
+        }
+    }
+
+    fn unload(&mut self, state: ModelState) {
+        self.runner = None;
+        self.answers.clear();
+        self.tally.update(|c| (c.prefix_bytes, c.attention_bytes, c.feature_bytes) = (0, 0, 0));
+        self.state.send_replace(state);
+    }
+}
+
+/// Turns a panic into a failed engine, which is then dropped, so that the daemon outlives it.
+fn guarded<T>(work: impl FnOnce() -> Result<T, EngineError>) -> Result<T, EngineError> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(EngineError("it panicked".to_owned())))
+}
