@@ -18,6 +18,10 @@ pub const SCHEMA_DEPTH: Limit = Limit::new("levels of nesting in a schema", 16);
 pub const WATCHES: Limit = Limit::new("watches", 1024);
 pub const SUBSCRIBERS: Limit = Limit::new("subscribers", 1024);
 pub const QUEUED_ASKS: Limit = Limit::new("asks waiting for the model", 64);
+pub const MODEL_HEADER_BYTES: Limit = Limit::new("bytes in a model's header, config or tokenizer", 128 << 20);
+pub const MODEL_ENTRIES: Limit = Limit::new("keys or tensors in a model file", 16_384);
+pub const MODEL_LAYERS: Limit = Limit::new("layers in a model", 256);
+pub const MODEL_VOCABULARY: Limit = Limit::new("tokens in a vocabulary", 1 << 20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {

@@ -1,8 +1,25 @@
 //! From a model's name to files that an engine can load.
 
-use std::path::PathBuf;
+mod pick;
+mod task;
+#[cfg(test)]
+pub(super) mod tests;
 
-use super::{Checkpoint, Facts, LoadProgress, ModelChoice, ModelError};
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use self::pick::Picked;
+pub(super) use self::task::Task;
+use super::{
+    Checkpoint, EngineKind, Facts, LoadProgress, ModelChoice, ModelError,
+    checkpoint::Family,
+    hub::{self, Hub},
+    import::{self, Precision},
+};
+use crate::{digest::Digest, paths};
 
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
@@ -11,15 +28,117 @@ pub struct ModelFiles {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "made once for each load of a model")]
 pub enum Weights {
+    /// For llama.cpp.
     Gguf { decoder: PathBuf, projector: PathBuf },
+    /// For MLX. `vocabulary` is a GGUF file without tensors, so both engines share one tokenizer.
     Safetensors { checkpoint: Checkpoint, vocabulary: PathBuf },
 }
 
+/// Downloads and imports whatever is not yet on disk. It blocks, so call it outside any runtime;
+/// it gives up within a moment of `cancelled` turning true.
 pub fn resolve(
     choice: &ModelChoice,
-    _progress: &(dyn Fn(LoadProgress) + Sync),
-    _cancelled: &(dyn Fn() -> bool + Sync),
+    progress: &(dyn Fn(LoadProgress) + Sync),
+    cancelled: &(dyn Fn() -> bool + Sync),
 ) -> Result<ModelFiles, ModelError> {
-    Err(ModelError::Unusable(format!("{}: this build cannot read model files", choice.name)))
+    let cache = paths::cache_dir().map_err(|error| ModelError::Unavailable(error.to_string()))?;
+    resolve_with(choice, &Hub::from_env(), &Task { cache, progress, cancelled })
+}
+
+pub(super) fn resolve_with(choice: &ModelChoice, hub: &Hub, task: &Task) -> Result<ModelFiles, ModelError> {
+    let (folder, picked) = locate(choice, hub, task)?;
+    let shards = match picked {
+        Picked::Gguf { decoder, projector } => return gguf([folder.join(decoder), folder.join(projector)]),
+        Picked::Safetensors { shards } => shards,
+    };
+    let checkpoint = Checkpoint::open(&folder, &shards)?;
+    let identity = stamp(&checkpoint.files())?;
+    let facts = Facts::of_checkpoint(&checkpoint, identity)?;
+    match (choice.engine, checkpoint.config.family) {
+        (EngineKind::Llama, _) => {
+            let precision =
+                Precision::named(choice.quant.as_deref()).map_err(ModelError::unusable(&folder))?;
+            gguf(import::pair(&checkpoint, identity, precision, task)?)
+        }
+        (EngineKind::Mlx, Family::Lfm2) => {
+            let vocabulary = import::vocabulary(&checkpoint, identity, task)?;
+            Ok(ModelFiles { facts, weights: Weights::Safetensors { checkpoint, vocabulary } })
+        }
+        (EngineKind::Mlx, Family::Idefics3) => {
+            Err(ModelError::unusable(&folder)("the MLX engine runs LFM2-VL only: use `--engine llama`"))
+        }
+    }
+}
+
+fn gguf(pair: [PathBuf; 2]) -> Result<ModelFiles, ModelError> {
+    let facts = Facts::of_gguf(&pair[0], &pair[1], stamp(&pair)?)?;
+    let [decoder, projector] = pair;
+    Ok(ModelFiles { facts, weights: Weights::Gguf { decoder, projector } })
+}
+
+fn locate(choice: &ModelChoice, hub: &Hub, task: &Task) -> Result<(PathBuf, Picked), ModelError> {
+    let path = match (choice.name.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => PathBuf::from(&choice.name),
+    };
+    let pick = |names: &[String]| pick::from_listing(names, choice);
+    if path.is_dir() {
+        let picked = pick(&list(&path)?).map_err(ModelError::unusable(&path))?;
+        Ok((path, picked))
+    } else if path.is_file() {
+        let path = std::path::absolute(&path).map_err(ModelError::disk(&path))?;
+        let (folder, name) = (path.parent().unwrap_or(&path), path.file_name().unwrap_or_default());
+        let picked = pick::beside(&name.to_string_lossy(), &list(folder)?, choice);
+        Ok((folder.to_owned(), picked.map_err(ModelError::unusable(&path))?))
+    } else if hub::is_name(&choice.name) {
+        let repository = repository(choice);
+        let pick = |names: &[String]| pick(names).map_err(ModelError::unusable(Path::new(&repository)));
+        let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), task)?;
+        Ok((folder, pick(&names)?))
+    } else {
+        Err(ModelError::unusable(&path)(
+            "there is no such folder or file, and a hub name looks like OWNER/MODEL",
+        ))
+    }
+}
+
+/// Liquid AI publishes each model in a repository for each format.
+fn repository(choice: &ModelChoice) -> String {
+    let name = choice.name.to_ascii_uppercase();
+    let original = name.starts_with("LIQUIDAI/") && !name.contains("-GGUF") && !name.contains("-MLX");
+    match (choice.engine, &choice.quant) {
+        (EngineKind::Llama, _) if original => format!("{}-GGUF", choice.name),
+        (EngineKind::Mlx, Some(quant)) if original => format!("{}-MLX-{}", choice.name, mlx_suffix(quant)),
+        _ => choice.name.clone(),
+    }
+}
+
+/// MLX's repositories end in `4bit`, `8bit` or `bf16`. A GGUF type stands for the nearest of them,
+/// so that one config serves both engines.
+fn mlx_suffix(quant: &str) -> String {
+    match quant.to_ascii_lowercase().as_bytes() {
+        [b'q', bits @ b'2'..=b'8', ..] | [bits @ b'2'..=b'8', ..] => format!("{}bit", char::from(*bits)),
+        _ => "bf16".to_owned(),
+    }
+}
+
+/// The names in a folder, in order.
+pub(super) fn list(folder: &Path) -> Result<Vec<String>, ModelError> {
+    let entries = fs::read_dir(folder).map_err(ModelError::disk(folder))?;
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    names.sort();
+    Ok(names)
+}
+
+/// Stands for the files' contents, which would take seconds to hash on every load.
+fn stamp(files: &[PathBuf]) -> Result<Digest, ModelError> {
+    let mut lines = String::new();
+    for path in files {
+        let file = fs::metadata(path).map_err(ModelError::disk(path))?;
+        let name = path.file_name().unwrap_or_default().display();
+        lines += &format!("{name} {} {} {}.{}\n", file.ino(), file.len(), file.mtime(), file.mtime_nsec());
+    }
+    Ok(Digest::of_bytes(lines.as_bytes()))
 }

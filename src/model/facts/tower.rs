@@ -1,0 +1,144 @@
+//! A GGUF projector's tensors, from which mtmd builds its graph without checking their shapes.
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::key;
+use crate::{
+    limits,
+    model::gguf::{Header, Kind},
+};
+
+pub struct Tower<'a> {
+    header: &'a Header,
+    kind: &'a str,
+    width: u64,
+    patch: u64,
+    merge: u64,
+    layers: u64,
+}
+
+impl<'a> Tower<'a> {
+    pub fn read(header: &'a Header, kind: &'a str) -> Result<Self> {
+        let number = |key| header.get::<u32>(&format!("clip.vision.{key}")).map(u64::from);
+        let (width, heads) = (number("embedding_length")?, number("attention.head_count")?);
+        let (patch, layers) = (number("patch_size")?, number("block_count")?);
+        limits::MODEL_LAYERS.check(layers as usize)?;
+        let qwen = kind == "qwen3vl_merger";
+        let merge = match qwen {
+            true => header.optional("clip.vision.spatial_merge_size")?.unwrap_or(2),
+            false => header.get::<u32>(key::MERGE)?,
+        };
+        let is = |key, expected| {
+            let stated = header.optional::<u32>(&format!("clip.vision.attention.{key}"));
+            stated.is_ok_and(|stated| stated.is_none_or(|stated| u64::from(stated) == expected))
+        };
+        let sound = width > 0
+            && width.is_multiple_of(heads)
+            && is("head_count_kv", heads)
+            && is("head_dim", width / heads)
+            && (1..=64).contains(&patch)
+            && (1..=16).contains(&merge)
+            && (!qwen || merge == 2 && (width / heads).is_multiple_of(4));
+        ensure!(sound, "its tower's sizes are impossible");
+        Ok(Self { header, kind, width, patch, merge: merge.into(), layers })
+    }
+
+    /// The side of the square of pixels that one token covers.
+    pub fn token_side(&self) -> u32 {
+        (self.patch * self.merge) as u32
+    }
+
+    /// Gives the width of a token's features.
+    pub fn check(&self) -> Result<u64> {
+        self.check_embeddings()?;
+        self.check_layers()?;
+        self.check_projection()
+    }
+
+    fn shape(&self, name: &str) -> Result<&[u64]> {
+        Ok(&self.header.tensor(name).with_context(|| format!("it lacks the tensor {name}"))?.shape)
+    }
+
+    fn expect(&self, name: &str, expected: &[u64]) -> Result<()> {
+        let found = self.shape(name)?;
+        ensure!(found == expected, "the tensor {name} has the shape {found:?}, not {expected:?}");
+        Ok(())
+    }
+
+    fn expect_if_present(&self, name: &str, length: u64) -> Result<()> {
+        self.header.tensor(name).map_or(Ok(()), |_| self.expect(name, &[length]))
+    }
+
+    fn norm(&self, module: &str, width: u64) -> Result<()> {
+        ["weight", "bias"]
+            .iter()
+            .try_for_each(|part| self.expect_if_present(&format!("{module}.{part}"), width))
+    }
+
+    /// Checks a chain of linear layers, and gives the width that comes out of it.
+    fn linear(&self, modules: &[impl AsRef<str>], input: u64) -> Result<u64> {
+        modules.iter().map(AsRef::as_ref).try_fold(input, |input, module| {
+            let name = format!("{module}.weight");
+            let output = self.shape(&name)?[0];
+            self.expect(&name, &[output, input])?;
+            self.expect_if_present(&format!("{module}.bias"), output)?;
+            Ok(output)
+        })
+    }
+
+    fn check_embeddings(&self) -> Result<()> {
+        let kernels = ["v.patch_embd.weight", "v.patch_embd.weight.1"];
+        for name in &kernels[..if self.kind == "qwen3vl_merger" { 2 } else { 1 }] {
+            self.expect(name, &[self.width, 3, self.patch, self.patch])?;
+            let float = self.header.tensor(name).is_some_and(|it| [Kind::F32, Kind::F16].contains(&it.kind));
+            ensure!(float, "the tensor {name} must be F32 or F16");
+        }
+        self.expect("v.patch_embd.bias", &[self.width])?;
+        let table = "v.position_embd.weight";
+        let side = match self.kind {
+            "idefics3" => u64::from(self.header.get::<u32>("clip.vision.image_size")?) / self.patch,
+            _ => self.shape(table)?[0].isqrt(),
+        };
+        self.expect(table, &[side * side, self.width])?;
+        let resizable =
+            self.kind == "idefics3" || self.header.tensor(table).is_some_and(|it| it.kind == Kind::F32);
+        ensure!(resizable, "the tensor {table} must be F32");
+        Ok(())
+    }
+
+    fn check_layers(&self) -> Result<()> {
+        let attention: &[(&str, u64)] = match self.kind {
+            "qwen3vl_merger" => &[("attn_qkv", 3), ("attn_out", 1)],
+            _ => &[("attn_q", 1), ("attn_k", 1), ("attn_v", 1), ("attn_out", 1)],
+        };
+        for index in 0..self.layers {
+            let name = |module| format!("v.blk.{index}.{module}");
+            for &(module, times) in attention {
+                let output = self.linear(&[name(module)], self.width)?;
+                ensure!(output == times * self.width, "{} has the wrong width", name(module));
+            }
+            // mtmd swaps the two back for SmolVLM's first files, which have their names mixed up.
+            let swapped =
+                self.kind == "idefics3" && self.shape(&name("ffn_down.weight"))?.last() == Some(&self.width);
+            let mlp = if swapped { ["ffn_down", "ffn_up"] } else { ["ffn_up", "ffn_down"] };
+            let output = self.linear(&mlp.map(name), self.width)?;
+            ensure!(output == self.width, "{} has the wrong width", name(mlp[1]));
+            self.norm(&name("ln1"), self.width)?;
+            self.norm(&name("ln2"), self.width)?;
+        }
+        self.norm("v.post_ln", self.width)
+    }
+
+    fn check_projection(&self) -> Result<u64> {
+        if self.header.tensors.iter().any(|tensor| tensor.name.starts_with("v.deepstack.")) {
+            bail!("this is Qwen3-VL's projector, not Qwen3.5's: take both files from the same model");
+        }
+        let merged = self.width * self.merge * self.merge;
+        self.norm("mm.input_norm", merged)?;
+        match self.kind {
+            "idefics3" => self.linear(&["mm.model.fc"], merged),
+            "lfm2" => self.linear(&["mm.1", "mm.2"], merged),
+            _ => self.linear(&["mm.0", "mm.2"], merged),
+        }
+    }
+}

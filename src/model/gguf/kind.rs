@@ -1,0 +1,71 @@
+//! ggml's element types. Sizes and conversions are ggml's own, so they match what it loads.
+
+#![allow(unsafe_code)]
+
+use std::ptr;
+
+use llama_cpp_sys_2 as sys;
+
+/// Always a type that the linked ggml knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind(sys::ggml_type);
+
+impl Kind {
+    pub const F32: Self = Self(sys::GGML_TYPE_F32);
+    pub const F16: Self = Self(sys::GGML_TYPE_F16);
+    pub const BF16: Self = Self(sys::GGML_TYPE_BF16);
+    pub const Q8_0: Self = Self(sys::GGML_TYPE_Q8_0);
+
+    pub fn from_code(code: u32) -> Option<Self> {
+        // Retired types keep their numbers, with a block of no elements.
+        (code < sys::GGML_TYPE_COUNT).then_some(Self(code)).filter(|kind| kind.block().0 > 0)
+    }
+
+    pub fn code(self) -> u32 {
+        self.0
+    }
+
+    /// The elements and the bytes in one block.
+    fn block(self) -> (u64, u64) {
+        // SAFETY: both only index a static table, and the type is below its length.
+        unsafe { (sys::ggml_blck_size(self.0) as u64, sys::ggml_type_size(self.0) as u64) }
+    }
+
+    /// `None` where a row is no whole number of blocks, or the size overflows.
+    pub fn bytes(self, shape: &[u64]) -> Option<u64> {
+        let (elements, bytes) = self.block();
+        let (row, outer) = shape.split_last()?;
+        let blocks = row.is_multiple_of(elements).then_some(row / elements)?;
+        outer.iter().try_fold(blocks.checked_mul(bytes)?, |size, &side| size.checked_mul(side))
+    }
+
+    /// Encodes whole blocks as `F32`, `F16` or `Q8_0`.
+    pub fn encode(self, values: &[f32]) -> Vec<u8> {
+        assert!([Self::F32, Self::F16, Self::Q8_0].contains(&self));
+        let bytes = self.bytes(&[values.len() as u64]).expect("whole blocks") as usize;
+        let mut words = vec![0u32; bytes.div_ceil(4)];
+        let (source, target) = (values.as_ptr(), words.as_mut_ptr().cast());
+        // SAFETY: the one row is whole blocks, `words` is aligned for them and has room for them,
+        // and these three types need no importance matrix.
+        unsafe { sys::ggml_quantize_chunk(self.0, source, target, 0, 1, values.len() as i64, ptr::null()) };
+        bytemuck::cast_slice(&words)[..bytes].to_vec()
+    }
+}
+
+/// Decodes `F32`, `F16` or `BF16` elements.
+pub fn widen(kind: Kind, bytes: &[u8]) -> Vec<f32> {
+    if kind == Kind::F32 {
+        return bytemuck::pod_collect_to_vec(bytes);
+    }
+    let halves: Vec<u16> = bytemuck::pod_collect_to_vec(bytes);
+    let mut values = vec![0.0; halves.len()];
+    let (source, target, count) = (halves.as_ptr(), values.as_mut_ptr(), halves.len() as i64);
+    // SAFETY: both buffers hold `count` elements, and ggml's 16-bit floats are laid out as a `u16`.
+    unsafe {
+        match kind {
+            Kind::F16 => sys::ggml_fp16_to_fp32_row(source, target, count),
+            _ => sys::ggml_bf16_to_fp32_row(source.cast(), target, count),
+        }
+    }
+    values
+}
