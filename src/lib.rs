@@ -3,6 +3,8 @@
 
 mod capture;
 
+mod config;
+
 mod digest;
 
 mod draw;
@@ -20,3 +22,5 @@ mod paths;
 mod picture;
 
 mod value;
+
+mod watch;

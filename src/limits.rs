@@ -22,6 +22,12 @@ pub const MODEL_HEADER_BYTES: Limit = Limit::new("bytes in a model's header, con
 pub const MODEL_ENTRIES: Limit = Limit::new("keys or tensors in a model file", 16_384);
 pub const MODEL_LAYERS: Limit = Limit::new("layers in a model", 256);
 pub const MODEL_VOCABULARY: Limit = Limit::new("tokens in a vocabulary", 1 << 20);
+pub const CONFIG_BYTES: Limit = Limit::new("bytes in a config file", 4 << 20);
+pub const NAME_BYTES: Limit = Limit::new("bytes in a name", 128);
+pub const TITLE_BYTES: Limit = Limit::new("bytes in the name of a window or display", 1024);
+pub const IGNORE_BOXES: Limit = Limit::new("ignore boxes", 64);
+pub const THREADS: Limit = Limit::new("threads", 512);
+pub const CONTEXT_TOKENS: Limit = Limit::new("tokens of context", 1 << 18);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {

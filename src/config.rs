@@ -1,0 +1,78 @@
+//! The TOML file, checked and resolved into plain types.
+
+mod error;
+mod file;
+mod locate;
+mod watch;
+
+#[cfg(test)]
+mod tests;
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+pub use self::{
+    error::{ConfigError, KeyError, near_miss},
+    watch::{RawDisplay, RawWatch, WatchConfig},
+};
+use crate::{infer::InferSettings, limits, paths};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    /// The file that it came from, if any, as an absolute path.
+    pub path: Option<PathBuf>,
+    pub infer: InferSettings,
+    /// Windows that must never be seen, each by a part of its title or app name.
+    pub exclude: Vec<String>,
+    pub watches: Vec<WatchConfig>,
+}
+
+impl Config {
+    /// Reads the named file, or else the one at the default place, which alone may be missing.
+    pub fn load(named: Option<&Path>) -> Result<Self, ConfigError> {
+        if let Some(path) = named {
+            return Self::read(path);
+        }
+        match Self::read(&paths::config_file().map_err(ConfigError::NoDefaultPlace)?) {
+            Err(ConfigError::Unreadable { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
+                Ok(Self::default())
+            }
+            read => read,
+        }
+    }
+
+    fn read(path: &Path) -> Result<Self, ConfigError> {
+        let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
+        let mut bytes = Vec::new();
+        let most = limits::CONFIG_BYTES.most as u64;
+        File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+        limits::CONFIG_BYTES.check(bytes.len()).map_err(|over| unreadable(io::Error::other(over)))?;
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if malformed || text.contains('\0') {
+            return Err(ConfigError::Encoding { path: path.to_owned() });
+        }
+        Self::parse(&text, &std::path::absolute(path).map_err(unreadable)?)
+    }
+
+    /// Checks `text` as if it were saved at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
+        let raw: file::RawConfig =
+            toml::from_str(text).map_err(|error| locate::toml_error(path, text, &error))?;
+        raw.resolve(path).map_err(|misplaced| locate::key_error(path, text, misplaced))
+    }
+}
+
+/// What runs when there is no file.
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            path: None,
+            infer: InferSettings::default(),
+            exclude: Vec::new(),
+            watches: vec![WatchConfig::whole_screen()],
+        }
+    }
+}

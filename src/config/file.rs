@@ -1,0 +1,154 @@
+//! The whole file as typed, and the checks on all but its watches.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+
+use super::{
+    Config, KeyError, RawWatch, WatchConfig,
+    error::{count, one_of},
+    locate::Table,
+};
+use crate::{
+    infer::{CacheBudgets, InferSettings},
+    limits,
+    model::{EngineKind, ModelChoice},
+};
+
+const ENGINES: [(&str, EngineKind); 2] = [("llama", EngineKind::Llama), ("mlx", EngineKind::Mlx)];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RawConfig {
+    model: Option<String>,
+    quant: Option<String>,
+    engine: Option<String>,
+    threads: Option<u32>,
+    context: Option<u32>,
+    max_tokens: Option<u32>,
+    exclude: Vec<String>,
+    cache: RawCache,
+    watch: Vec<RawWatch>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table that starts with [cache]")]
+struct RawCache {
+    answers: Option<RawSize>,
+    prefixes: Option<RawSize>,
+    features: Option<RawSize>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a size such as \"64MB\"")]
+enum RawSize {
+    Bytes(usize),
+    Text(String),
+}
+
+impl RawConfig {
+    pub(super) fn resolve(self, path: &Path) -> Result<Config, (Table, KeyError)> {
+        let budgets = self.cache.resolve().map_err(|error| (Table::Named("cache"), error))?;
+        let infer = self.infer(path, budgets).map_err(|error| (Table::Top, error))?;
+        if self.exclude.iter().any(|window| window.trim().is_empty()) {
+            return Err((Table::Top, KeyError::new("exclude", "an empty name would match every window")));
+        }
+        Ok(Config {
+            path: Some(path.to_owned()),
+            infer,
+            exclude: self.exclude,
+            watches: watches(self.watch)?,
+        })
+    }
+
+    fn infer(&self, path: &Path, budgets: CacheBudgets) -> Result<InferSettings, KeyError> {
+        let default = InferSettings::default();
+        let name = self.model.as_deref().map(|name| model_name(name.trim(), path)).transpose()?;
+        let engine = self.engine.as_deref().map(|engine| one_of("engine", engine, &ENGINES)).transpose()?;
+        let quant = self.quant.as_deref().map(|quant| quant.trim().to_uppercase());
+        if quant.as_deref() == Some("") {
+            return Err(KeyError::new("quant", "is empty; name one such as \"Q4_K_M\""));
+        }
+        Ok(InferSettings {
+            model: ModelChoice {
+                name: name.unwrap_or(default.model.name),
+                quant,
+                engine: engine.unwrap_or(default.model.engine),
+            },
+            threads: count("threads", self.threads, limits::THREADS.most)?,
+            context: count("context", self.context, limits::CONTEXT_TOKENS.most)?.unwrap_or(default.context),
+            max_tokens: count("max_tokens", self.max_tokens, limits::ANSWER_TOKENS.most)?
+                .unwrap_or(default.max_tokens),
+            budgets,
+            ..default
+        })
+    }
+}
+
+fn watches(raw: Vec<RawWatch>) -> Result<Vec<WatchConfig>, (Table, KeyError)> {
+    limits::WATCHES
+        .check(raw.len())
+        .map_err(|over| (Table::Nth("watch", over.limit.most), KeyError::new("watch", over)))?;
+    let mut names = HashSet::new();
+    let mut resolve = |raw: RawWatch| {
+        let watch = raw.resolve()?;
+        if !names.insert(watch.name.clone()) {
+            return Err(KeyError::new("name", format!("an earlier watch is also named {:?}", watch.name)));
+        }
+        Ok(watch)
+    };
+    let placed = |(index, raw)| resolve(raw).map_err(|error| (Table::Nth("watch", index), error));
+    raw.into_iter().enumerate().map(placed).collect()
+}
+
+/// Makes a path absolute, and leaves a hub name alone. `a/b` is a path only if it exists.
+fn model_name(name: &str, config: &Path) -> Result<String, KeyError> {
+    let refuse = |problem| KeyError::new("model", problem);
+    if name.is_empty() {
+        return Err(refuse("is empty; give a hub name or a folder"));
+    }
+    let beside: PathBuf = config.with_file_name(name).components().collect();
+    let path = match Path::new(name).strip_prefix("~") {
+        Ok(rest) => {
+            std::env::home_dir().ok_or_else(|| refuse("`~` needs a home folder: set HOME"))?.join(rest)
+        }
+        Err(_) if name.starts_with('.') || beside.exists() => beside,
+        Err(_) => return Ok(name.to_owned()),
+    };
+    path.into_os_string().into_string().map_err(|_| refuse("its full path is not UTF-8; move the model"))
+}
+
+impl RawCache {
+    fn resolve(&self) -> Result<CacheBudgets, KeyError> {
+        let default = CacheBudgets::default();
+        let budget = |key, size: &Option<RawSize>, default| match size {
+            None => Ok(default),
+            Some(RawSize::Bytes(bytes)) => Ok(*bytes),
+            Some(RawSize::Text(text)) => bytes(text)
+                .ok_or_else(|| KeyError::new(key, format!("{text:?} is not a size such as \"64MB\""))),
+        };
+        Ok(CacheBudgets {
+            answers: budget("answers", &self.answers, default.answers)?,
+            prefixes: budget("prefixes", &self.prefixes, default.prefixes)?,
+            features: budget("features", &self.features, default.features)?,
+        })
+    }
+}
+
+/// Units are powers of 1024, as is usual for memory.
+fn bytes(size: &str) -> Option<usize> {
+    let size = size.trim().to_ascii_lowercase();
+    let (number, unit) = size.split_at(size.find(char::is_alphabetic).unwrap_or(size.len()));
+    let shift = match unit {
+        "" | "b" => 0,
+        "k" | "kb" | "kib" => 10,
+        "m" | "mb" | "mib" => 20,
+        "g" | "gb" | "gib" => 30,
+        _ => return None,
+    };
+    let bytes = number.trim().parse::<f64>().ok()? * f64::from(1 << shift);
+    (0.0..usize::MAX as f64).contains(&bytes).then_some(bytes as usize)
+}

@@ -1,0 +1,234 @@
+//! A watch as a file or a client describes it, and the one check that both go through.
+
+use std::{collections::HashSet, ops::RangeInclusive, time::Duration};
+
+use serde::Deserialize;
+
+use super::error::{KeyError, count, one_of};
+use crate::{capture::Target, limits, model::Detail, picture::Rect, value::Kind};
+
+const EVERY: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
+
+/// The keys of a `[[watch]]`, unchecked.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table that starts with [[watch]]")]
+pub struct RawWatch {
+    pub name: String,
+    pub window: Option<String>,
+    pub display: Option<RawDisplay>,
+    /// x, y, width and height.
+    pub rect: Option<Vec<i64>>,
+    /// Such as "500ms".
+    pub every: Option<String>,
+    pub ask: String,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub choices: Vec<String>,
+    /// Such as "#ff0000".
+    pub text_color: Option<String>,
+    pub ignore: Vec<Vec<i64>>,
+    pub max_tokens: Option<u32>,
+    pub image_tokens: Option<u32>,
+    pub tiles: Option<bool>,
+    pub paused: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "expected a display's number, from 1, or its name")]
+pub enum RawDisplay {
+    Number(u32),
+    Name(String),
+}
+
+/// A watch that has passed [`RawWatch::resolve`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct WatchConfig {
+    pub name: String,
+    pub target: Target,
+    /// `None` is the whole source.
+    pub rect: Option<Rect>,
+    pub every: Duration,
+    pub ask: String,
+    pub kind: Kind,
+    pub text_color: Option<[u8; 3]>,
+    /// Relative to `rect`.
+    pub ignore: Vec<Rect>,
+    pub max_tokens: Option<u32>,
+    pub detail: Detail,
+    pub paused: bool,
+}
+
+impl WatchConfig {
+    pub(super) fn whole_screen() -> Self {
+        let raw = RawWatch {
+            name: "screen".to_owned(),
+            every: Some("10s".to_owned()),
+            ask: "Describe what is on the screen.".to_owned(),
+            tiles: Some(false),
+            ..RawWatch::default()
+        };
+        raw.resolve().expect("the built-in watch is valid")
+    }
+}
+
+impl RawWatch {
+    pub fn resolve(self) -> Result<WatchConfig, KeyError> {
+        let rect = self.rect.as_deref().map(|numbers| rect("rect", numbers)).transpose()?;
+        Ok(WatchConfig {
+            name: self.name()?,
+            target: self.target()?,
+            rect,
+            every: self.every.as_deref().map_or(Ok(Duration::from_secs(1)), every)?,
+            ask: self.ask()?,
+            kind: self.kind()?,
+            text_color: self.text_color.as_deref().map(color).transpose()?,
+            ignore: self.ignore(rect)?,
+            max_tokens: count("max_tokens", self.max_tokens, limits::ANSWER_TOKENS.most)?,
+            detail: Detail {
+                image_tokens: count("image_tokens", self.image_tokens, limits::IMAGE_TOKENS.most)?,
+                tiles: self.tiles.unwrap_or(Detail::default().tiles),
+            },
+            paused: self.paused,
+        })
+    }
+
+    fn name(&self) -> Result<String, KeyError> {
+        within("name", limits::NAME_BYTES, self.name.len())?;
+        match self.name.trim() {
+            "" => Err(KeyError::new("name", "every watch needs one")),
+            name if name.contains(char::is_control) => {
+                Err(KeyError::new("name", "holds a control character"))
+            }
+            name => Ok(name.to_owned()),
+        }
+    }
+
+    fn ask(&self) -> Result<String, KeyError> {
+        within("ask", limits::PROMPT_BYTES, self.ask.len())?;
+        match self.ask.trim() {
+            "" => Err(KeyError::new("ask", "every watch needs a question")),
+            // TOML keeps a file's own line ends in a string of several lines.
+            ask => Ok(ask.replace("\r\n", "\n")),
+        }
+    }
+
+    fn target(&self) -> Result<Target, KeyError> {
+        let named = |key, name: &str| {
+            within(key, limits::TITLE_BYTES, name.len())?;
+            match name.trim() {
+                "" => Err(KeyError::new(key, "is empty; `glanced sources` lists the names")),
+                name => Ok(name.to_owned()),
+            }
+        };
+        let numbered = |number| match number {
+            0 => Err(KeyError::new("display", "displays count from 1")),
+            _ => Ok(Target::DisplayNumber(number)),
+        };
+        match (&self.window, &self.display) {
+            (Some(_), Some(_)) => {
+                Err(KeyError::new("display", "a watch has a `window` or a `display`, not both"))
+            }
+            (Some(window), None) => named("window", window).map(Target::Window),
+            (None, Some(RawDisplay::Number(number))) => numbered(*number),
+            (None, Some(RawDisplay::Name(name))) => match name.trim().parse() {
+                Ok(number) => numbered(number),
+                Err(_) => named("display", name).map(Target::DisplayName),
+            },
+            (None, None) => Ok(Target::MainDisplay),
+        }
+    }
+
+    fn kind(&self) -> Result<Kind, KeyError> {
+        let kinds = [
+            ("text", Kind::Text),
+            ("integer", Kind::Integer),
+            ("number", Kind::Number),
+            ("boolean", Kind::Boolean),
+            ("choice", Kind::Choice(Vec::new())),
+        ];
+        match one_of("type", self.kind.as_deref().unwrap_or("text"), &kinds)? {
+            Kind::Choice(_) => self.choices().map(Kind::Choice),
+            kind if self.choices.is_empty() => Ok(kind),
+            _ => Err(KeyError::new("choices", "only a watch with type = \"choice\" has them")),
+        }
+    }
+
+    fn choices(&self) -> Result<Vec<String>, KeyError> {
+        let refuse = |problem: &str| Err(KeyError::new("choices", problem));
+        within("choices", limits::CHOICES, self.choices.len())?;
+        if self.choices.is_empty() {
+            return refuse("type = \"choice\" needs a list such as choices = [\"on\", \"off\"]");
+        }
+        let mut seen = HashSet::new();
+        for choice in &self.choices {
+            within("choices", limits::CHOICE_BYTES, choice.len())?;
+            if choice.trim().is_empty() {
+                return refuse("one of them is empty");
+            }
+            if !seen.insert(choice.trim().to_lowercase()) {
+                return refuse(&format!("{choice:?} is listed twice"));
+            }
+        }
+        Ok(self.choices.iter().map(|choice| choice.trim().to_owned()).collect())
+    }
+
+    fn ignore(&self, watched: Option<Rect>) -> Result<Vec<Rect>, KeyError> {
+        within("ignore", limits::IGNORE_BOXES, self.ignore.len())?;
+        let check = |numbers: &Vec<i64>| {
+            let ignored = rect("ignore", numbers)?;
+            let Some(whole) = watched.map(|watched| Rect { x: 0, y: 0, ..watched }) else {
+                return Ok(ignored);
+            };
+            let problem = match ignored.intersect(whole) {
+                None => "lies outside `rect`; a box counts from the rect's top left corner",
+                Some(common) if common == whole => "covers all of `rect`, so no change would be seen",
+                Some(_) => return Ok(ignored),
+            };
+            Err(KeyError::new("ignore", format!("{ignored} {problem}")))
+        };
+        self.ignore.iter().map(check).collect()
+    }
+}
+
+fn within(key: &'static str, limit: limits::Limit, found: usize) -> Result<(), KeyError> {
+    limit.check(found).map_err(|over| KeyError::new(key, over))
+}
+
+fn rect(key: &'static str, numbers: &[i64]) -> Result<Rect, KeyError> {
+    let &[x, y, width, height] = numbers else {
+        return Err(KeyError::new(
+            key,
+            format!("needs [x, y, width, height], not {} numbers", numbers.len()),
+        ));
+    };
+    if width < 1 || height < 1 {
+        return Err(KeyError::new(key, format!("{numbers:?} is empty; width and height must be at least 1")));
+    }
+    let fit = |n| i32::try_from(n).map_err(|_| KeyError::new(key, format!("{n} lies beyond any screen")));
+    Ok(Rect {
+        x: fit(x)?,
+        y: fit(y)?,
+        width: fit(width)?.unsigned_abs(),
+        height: fit(height)?.unsigned_abs(),
+    })
+}
+
+fn every(text: &str) -> Result<Duration, KeyError> {
+    match humantime::parse_duration(&text.trim().to_lowercase()) {
+        Ok(every) if EVERY.contains(&every) => Ok(every),
+        Ok(_) => Err(KeyError::new("every", format!("must be from 1ms to 24h, not {text:?}"))),
+        Err(_) => Err(KeyError::new("every", format!("{text:?} is not a time such as \"500ms\" or \"2s\""))),
+    }
+}
+
+fn color(text: &str) -> Result<[u8; 3], KeyError> {
+    let digits = text.trim().trim_start_matches('#');
+    let digits = match digits.len() {
+        3 => digits.chars().flat_map(|digit| [digit; 2]).collect(),
+        _ => digits.to_owned(),
+    };
+    let mut rgb = [0; 3];
+    hex::decode_to_slice(digits, &mut rgb)
+        .map_err(|_| KeyError::new("text_color", format!("{text:?} is not a colour such as \"#ff0000\"")))?;
+    Ok(rgb)
+}

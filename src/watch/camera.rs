@@ -1,0 +1,84 @@
+//! The thread that owns one source, so that a grab that hangs holds up nothing else.
+
+use std::{
+    sync::{Arc, Weak, mpsc},
+    thread,
+    time::Duration,
+};
+
+use tokio::{sync::oneshot, time::timeout};
+
+use super::{
+    WatchError,
+    eye::{self, Eye},
+};
+use crate::{
+    capture::{Region, Screen, Shot, Source, State, Target, Unavailable},
+    picture::{Picture, Rect},
+};
+
+/// How long a grab may take before its source counts as stalled.
+pub(super) const STALL: Duration = Duration::from_secs(5);
+
+type Job = Box<dyn FnOnce(&mut dyn Source) + Send>;
+
+/// The source closes when the last clone is dropped.
+#[derive(Clone)]
+pub(super) struct Camera(mpsc::Sender<Job>);
+
+impl Camera {
+    pub fn open(screen: Arc<dyn Screen>, target: Target) -> Self {
+        let (jobs, inbox) = mpsc::channel::<Job>();
+        let serve = move || {
+            let mut source = screen.open(&target);
+            inbox.into_iter().for_each(|job| job(source.as_mut()));
+        };
+        if let Err(error) = thread::Builder::new().name("capture".to_owned()).spawn(serve) {
+            tracing::error!("cannot start a capture thread: {error}");
+        }
+        Self(jobs)
+    }
+
+    pub fn pace(&self, every: Option<Duration>) {
+        self.send(Box::new(move |source| source.pace(every)));
+    }
+
+    /// Fails if the thread has died.
+    pub fn look(&self, eyes: Vec<Weak<Eye>>) -> oneshot::Receiver<()> {
+        self.run(move |source| eye::look(source, &eyes.iter().filter_map(Weak::upgrade).collect::<Vec<_>>()))
+    }
+
+    pub async fn picture(&self, rect: Option<Rect>) -> Result<Picture, WatchError> {
+        let taken = self.run(move |source| match source.grab(&[Region { rect, since: None }]).shots.pop() {
+            Some(Shot::Picture(crop)) if eye::is_black(&crop) && eye::is_all_black(source) => {
+                Err(WatchError::Blank)
+            }
+            Some(Shot::Picture(crop)) => Ok(crop),
+            Some(Shot::Unavailable(why)) => Err(why.into()),
+            Some(Shot::Unchanged) | None => Err(stalled().into()),
+        });
+        timeout(STALL, taken).await.ok().and_then(Result::ok).unwrap_or_else(|| Err(stalled().into()))
+    }
+
+    fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut dyn Source) -> T + Send + 'static,
+    ) -> oneshot::Receiver<T> {
+        let (done, outcome) = oneshot::channel();
+        self.send(Box::new(move |source| {
+            // Requests that were given up during a stall would otherwise all run when it ends.
+            if !done.is_closed() {
+                done.send(work(source)).ok();
+            }
+        }));
+        outcome
+    }
+
+    fn send(&self, job: Job) {
+        self.0.send(job).ok();
+    }
+}
+
+pub(super) fn stalled() -> Unavailable {
+    State::Stalled.because("the window system does not answer; capture goes on when it does")
+}

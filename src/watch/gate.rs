@@ -1,0 +1,93 @@
+//! Decides whether a crop needs a new reading.
+
+use crate::{
+    config::WatchConfig,
+    picture::{Picture, Rect},
+};
+
+pub(super) struct Gate {
+    rect: Option<Rect>,
+    /// From left to right.
+    ignore: Vec<Rect>,
+    /// The last crop let through, and not the last one seen, so that slow drift adds up.
+    analysed: Option<Picture>,
+}
+
+impl Gate {
+    pub fn new(config: &WatchConfig) -> Self {
+        let mut ignore = config.ignore.clone();
+        ignore.sort_by_key(|rect| rect.x);
+        Self { rect: config.rect, ignore, analysed: None }
+    }
+
+    /// Whether the crop differs from the last one admitted.
+    pub fn admits(&mut self, crop: &Picture) -> bool {
+        let same = self.analysed.as_ref().is_some_and(|analysed| self.same(analysed, crop));
+        if !same {
+            self.analysed = Some(crop.clone());
+        }
+        !same
+    }
+
+    /// Lets the next crop through, whatever it shows.
+    pub fn forget(&mut self) {
+        self.analysed = None;
+    }
+
+    fn same(&self, a: &Picture, b: &Picture) -> bool {
+        if a == b {
+            return true;
+        }
+        if a.size() != b.size() {
+            return false;
+        }
+        let placement = Placement::of(a, self.rect);
+        let boxes: Vec<_> =
+            self.ignore.iter().filter_map(|&rect| placement.pixels(rect)?.intersect(a.bounds())).collect();
+        let row_bytes = a.width() as usize * 3;
+        let rows = a.rgb().chunks_exact(row_bytes).zip(b.rgb().chunks_exact(row_bytes));
+        rows.zip(0..).all(|((a, b), y)| {
+            let mut from = 0;
+            for rect in boxes.iter().filter(|rect| (i64::from(rect.y)..rect.bottom()).contains(&y)) {
+                let left = (rect.x as usize * 3).max(from);
+                if a[from..left] != b[from..left] {
+                    return false;
+                }
+                from = from.max(rect.right() as usize * 3);
+            }
+            a[from..] == b[from..]
+        })
+    }
+}
+
+/// Maps points within a watch's rect to the pixels of its crop.
+#[derive(Clone, Copy)]
+struct Placement {
+    /// The points cut off the rect's left and top by the source's edges.
+    cut: (i32, i32),
+    scale: u32,
+}
+
+impl Placement {
+    fn of(crop: &Picture, rect: Option<Rect>) -> Self {
+        let Some(rect) = rect else { return Self { cut: (0, 0), scale: 1 } };
+        let cut = (rect.x.min(0).saturating_neg(), rect.y.min(0).saturating_neg());
+        let scale = |pixels: u32, points: u32, cut: i32| {
+            pixels.div_ceil(points.saturating_sub(cut.unsigned_abs()).max(1))
+        };
+        Self {
+            cut,
+            scale: scale(crop.width(), rect.width, cut.0).max(scale(crop.height(), rect.height, cut.1)),
+        }
+    }
+
+    fn pixels(self, points: Rect) -> Option<Rect> {
+        let origin = |at: i32, cut| at.checked_sub(cut)?.checked_mul(self.scale.try_into().ok()?);
+        Some(Rect {
+            x: origin(points.x, self.cut.0)?,
+            y: origin(points.y, self.cut.1)?,
+            width: points.width.saturating_mul(self.scale),
+            height: points.height.saturating_mul(self.scale),
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! The state of every watch, and who listens to it.
+//!
+//! One lock covers a change and the delivery of its events. That is why a subscription starts with
+//! no gap or duplicate, and why reading ids reach everyone in order.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+
+use super::{Freshness, WatchError, WatchStatus, reader::Sight, record::Record, subscription::Inbox};
+use crate::{
+    config::{WatchConfig, near_miss},
+    infer::Answer,
+    limits,
+};
+
+pub(super) struct Hub(Mutex<State>);
+
+struct State {
+    watches: BTreeMap<String, Entry>,
+    inboxes: Vec<Weak<Inbox>>,
+    next_id: u64,
+    runs: u64,
+    closed: bool,
+}
+
+struct Entry {
+    record: Record,
+    run: u64,
+}
+
+/// Reports on one run of a watch. Once the watch is changed, paused or removed, it does nothing.
+#[derive(Clone)]
+pub(super) struct Reporter {
+    hub: Arc<Hub>,
+    name: String,
+    run: u64,
+}
+
+impl Hub {
+    pub fn new(first_id: u64) -> Arc<Self> {
+        let state = State {
+            watches: BTreeMap::new(),
+            inboxes: Vec::new(),
+            next_id: first_id,
+            runs: 0,
+            closed: false,
+        };
+        Arc::new(Self(Mutex::new(state)))
+    }
+
+    /// Adds or changes a watch, and begins a new run of it, unless it is already just so.
+    pub fn define(
+        self: &Arc<Self>,
+        config: Arc<WatchConfig>,
+        from_file: bool,
+    ) -> Result<Option<Reporter>, WatchError> {
+        let state = &mut *self.0.lock();
+        state.runs += 1;
+        let (name, run) = (config.name.clone(), state.runs);
+        if let Some(entry) = state.watches.get_mut(&name) {
+            entry.record.from_file = from_file;
+            if entry.record.config == config {
+                return Ok(None);
+            }
+            entry.run = run;
+            entry.record.redefine(config);
+            deliver(&mut entry.record, &state.inboxes);
+        } else {
+            limits::WATCHES.check(state.watches.len() + 1)?;
+            let mut record = Record::new(config, from_file);
+            deliver(&mut record, &state.inboxes);
+            state.watches.insert(name.clone(), Entry { record, run });
+        }
+        Ok(Some(Reporter { hub: self.clone(), name, run }))
+    }
+
+    pub fn remove(&self, name: &str) {
+        let state = &mut *self.0.lock();
+        if let Some(Entry { mut record, .. }) = state.watches.remove(name) {
+            record.removed();
+            deliver(&mut record, &state.inboxes);
+        }
+    }
+
+    pub fn status(&self) -> Vec<WatchStatus> {
+        self.0.lock().records().map(Record::status).collect()
+    }
+
+    pub fn status_of(&self, name: &str) -> Result<WatchStatus, WatchError> {
+        self.0.lock().find(name).map(Record::status)
+    }
+
+    pub fn any_pending(&self) -> bool {
+        self.0.lock().records().any(Record::is_pending)
+    }
+
+    /// `None` while the inbox holds events, which this would overtake.
+    pub fn freshness(&self, inbox: &Inbox) -> Option<Vec<Freshness>> {
+        let state = self.0.lock();
+        inbox.is_empty().then(|| state.followed_by(inbox).map(Record::freshness).collect())
+    }
+
+    /// Fills the inbox with the present, and from then on with what happens.
+    pub fn attach(&self, inbox: &Arc<Inbox>) -> Result<(), WatchError> {
+        let state = &mut *self.0.lock();
+        if state.closed {
+            return Err(WatchError::Stopped);
+        }
+        inbox.names().try_for_each(|name| state.find(name).map(drop))?;
+        state.inboxes.retain(|inbox| inbox.strong_count() > 0);
+        limits::SUBSCRIBERS.check(state.inboxes.len() + 1)?;
+        inbox.begin(state.followed_by(inbox).flat_map(Record::snapshot).map(Arc::new));
+        state.inboxes.push(Arc::downgrade(inbox));
+        Ok(())
+    }
+
+    pub fn check_open(&self) -> Result<(), WatchError> {
+        if self.0.lock().closed { Err(WatchError::Stopped) } else { Ok(()) }
+    }
+
+    pub fn close(&self) {
+        let mut state = self.0.lock();
+        state.closed = true;
+        state.inboxes.drain(..).filter_map(|inbox| inbox.upgrade()).for_each(|inbox| inbox.close());
+    }
+}
+
+impl State {
+    fn records(&self) -> impl Iterator<Item = &Record> {
+        self.watches.values().map(|entry| &entry.record)
+    }
+
+    fn followed_by(&self, inbox: &Inbox) -> impl Iterator<Item = &Record> {
+        self.records().filter(|record| inbox.follows(&record.config.name))
+    }
+
+    fn find(&self, name: &str) -> Result<&Record, WatchError> {
+        self.watches.get(name).map(|entry| &entry.record).ok_or_else(|| WatchError::Unknown {
+            name: name.chars().take(limits::NAME_BYTES.most).collect(),
+            near_miss: near_miss(name, self.watches.keys().map(String::as_str)).map(str::to_owned),
+        })
+    }
+}
+
+impl Reporter {
+    pub fn report<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
+        self.with_ids(|record, _| change(record))
+    }
+
+    pub fn read(&self, sight: &Sight, answer: Answer) {
+        self.with_ids(|record, next_id| {
+            record.read(*next_id, sight, answer);
+            *next_id += 1;
+        });
+    }
+
+    fn with_ids<T>(&self, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Option<T> {
+        let state = &mut *self.hub.0.lock();
+        let entry = state.watches.get_mut(&self.name).filter(|entry| entry.run == self.run)?;
+        let outcome = change(&mut entry.record, &mut state.next_id);
+        deliver(&mut entry.record, &state.inboxes);
+        Some(outcome)
+    }
+}
+
+fn deliver(record: &mut Record, inboxes: &[Weak<Inbox>]) {
+    for event in record.outbox.drain(..).map(Arc::new) {
+        for inbox in inboxes.iter().filter_map(Weak::upgrade) {
+            if inbox.follows(&record.config.name) {
+                inbox.push(event.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What is known of one watch. Each change to it makes the event that tells of it.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use super::{CaptureState, Event, Freshness, Reading, WatchCounters, WatchStatus, reader::Sight};
+use crate::{
+    config::WatchConfig,
+    infer::{Answer, InferError, ServedBy},
+};
+
+pub(super) struct Record {
+    name: Arc<str>,
+    pub config: Arc<WatchConfig>,
+    pub from_file: bool,
+    capture: CaptureState,
+    checked_at: Option<SystemTime>,
+    /// The frame that the screen is known to look like still, and when it was captured. Only a
+    /// reading of this frame is fresh.
+    current: Option<(u64, SystemTime)>,
+    reading: Option<Reading>,
+    error: Option<InferError>,
+    counters: WatchCounters,
+    /// Events that the hub has yet to deliver.
+    pub outbox: Vec<Event>,
+}
+
+impl Record {
+    pub fn new(config: Arc<WatchConfig>, from_file: bool) -> Self {
+        let mut record = Self {
+            name: config.name.as_str().into(),
+            capture: first_state(&config),
+            config,
+            from_file,
+            checked_at: None,
+            current: None,
+            reading: None,
+            error: None,
+            counters: WatchCounters::default(),
+            outbox: Vec::new(),
+        };
+        record.outbox = record.snapshot();
+        record
+    }
+
+    /// The last reading outlasts a pause, but no other change: it may answer another question.
+    pub fn redefine(&mut self, config: Arc<WatchConfig>) {
+        if *self.config != (WatchConfig { paused: self.config.paused, ..WatchConfig::clone(&config) }) {
+            self.reading = None;
+        }
+        self.set_capture(first_state(&config));
+        self.error = None;
+        self.config = config;
+    }
+
+    pub fn count_frame(&mut self) -> u64 {
+        self.counters.frames += 1;
+        self.counters.frames - 1
+    }
+
+    pub fn set_capture(&mut self, state: CaptureState) {
+        if state != self.capture {
+            self.current = None;
+            self.capture = state.clone();
+            self.outbox.push(Event::Capture { watch: self.name.clone(), state });
+        }
+    }
+
+    pub fn unchanged(&mut self, at: SystemTime) {
+        self.counters.gate_skips += 1;
+        self.checked_at = Some(at);
+    }
+
+    pub fn changed(&mut self, frame: u64, captured_at: SystemTime) {
+        self.set_capture(CaptureState::Live);
+        self.counters.gate_passes += 1;
+        self.checked_at = Some(captured_at);
+        self.current = Some((frame, captured_at));
+        self.outbox.push(Event::Changed { watch: self.name.clone(), frame, captured_at });
+    }
+
+    pub fn token(&mut self, frame: u64, offset: usize, text: String) {
+        self.outbox.push(Event::Token { watch: self.name.clone(), frame, offset, text });
+    }
+
+    pub fn read(&mut self, id: u64, sight: &Sight, answer: Answer) {
+        match answer.served_by {
+            ServedBy::Model => self.counters.served_by_model += 1,
+            ServedBy::Cache => self.counters.served_by_cache += 1,
+        }
+        self.error = None;
+        self.reading = Some(Reading {
+            id,
+            watch: self.name.clone(),
+            frame: sight.frame,
+            captured_at: sight.captured_at,
+            text: answer.text,
+            value: answer.value,
+            confidence: answer.confidence,
+            served_by: answer.served_by,
+            latency: sight.seen.elapsed(),
+            stale: false,
+        });
+        self.outbox.extend(self.reading().map(Event::Reading));
+    }
+
+    pub fn failed(&mut self, frame: u64, error: InferError, retry_in: Duration) {
+        self.counters.failures += 1;
+        self.error = Some(error.clone());
+        self.outbox.push(Event::Failed { watch: self.name.clone(), frame, error, retry_in });
+    }
+
+    pub fn removed(&mut self) {
+        self.outbox.push(Event::Removed { watch: self.name.clone() });
+    }
+
+    /// The events that bring a new subscriber up to date.
+    pub fn snapshot(&self) -> Vec<Event> {
+        let watch = || self.name.clone();
+        let capture = Event::Capture { watch: watch(), state: self.capture.clone() };
+        let changed = self.current.filter(|_| self.is_pending());
+        let changed =
+            changed.map(|(frame, captured_at)| Event::Changed { watch: watch(), frame, captured_at });
+        [Some(capture), self.reading().map(Event::Reading), changed].into_iter().flatten().collect()
+    }
+
+    pub fn status(&self) -> WatchStatus {
+        WatchStatus {
+            config: self.config.clone(),
+            from_file: self.from_file,
+            capture: self.capture.clone(),
+            checked_at: self.checked_at,
+            reading: self.reading(),
+            pending: self.is_pending(),
+            error: self.error.clone(),
+            counters: self.counters,
+        }
+    }
+
+    pub fn freshness(&self) -> Freshness {
+        Freshness {
+            watch: self.name.clone(),
+            capture: self.capture.clone(),
+            checked_at: self.checked_at,
+            reading_id: self.reading.as_ref().map(|reading| reading.id),
+            fresh: self.is_fresh(),
+        }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.current.is_some() && !self.is_fresh()
+    }
+
+    fn is_fresh(&self) -> bool {
+        self.reading.as_ref().zip(self.current).is_some_and(|(reading, (frame, _))| reading.frame == frame)
+    }
+
+    fn reading(&self) -> Option<Reading> {
+        self.reading.clone().map(|reading| Reading { stale: !self.is_fresh(), ..reading })
+    }
+}
+
+fn first_state(config: &WatchConfig) -> CaptureState {
+    if config.paused { CaptureState::Paused } else { CaptureState::Starting }
+}

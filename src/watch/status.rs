@@ -1,0 +1,64 @@
+use std::{sync::Arc, time::SystemTime};
+
+use super::Reading;
+use crate::{capture::Unavailable, config::WatchConfig, infer::InferError, limits::OverLimit};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct WatchStatus {
+    /// Its `paused` says whether the watch is paused now.
+    pub config: Arc<WatchConfig>,
+    /// False for a watch that a client added, which a reload leaves alone.
+    pub from_file: bool,
+    pub capture: CaptureState,
+    /// When the watch last saw its region.
+    pub checked_at: Option<SystemTime>,
+    /// The last reading, with `stale` as of now.
+    pub reading: Option<Reading>,
+    /// Whether the gate has opened, and the reading is yet to come.
+    pub pending: bool,
+    /// Why the last request failed, until one succeeds.
+    pub error: Option<InferError>,
+    pub counters: WatchCounters,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CaptureState {
+    /// The watch has not looked yet.
+    Starting,
+    Live,
+    Paused,
+    /// The whole source is black, and so is not described.
+    Blank,
+    Unavailable(Unavailable),
+}
+
+/// Totals since the watch was added.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WatchCounters {
+    /// Looks at the source, including those that gave no picture.
+    pub frames: u64,
+    pub gate_passes: u64,
+    pub gate_skips: u64,
+    pub served_by_model: u64,
+    pub served_by_cache: u64,
+    pub failures: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WatchError {
+    #[error("no watch is named {name:?}; {}", match near_miss {
+        Some(near) => format!("did you mean {near:?}?"),
+        None => "`glanced status` lists them".to_owned(),
+    })]
+    Unknown { name: String, near_miss: Option<String> },
+    #[error("a watch is already named {0:?}; change it, or choose another name")]
+    Exists(String),
+    #[error(transparent)]
+    OverLimit(#[from] OverLimit),
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+    #[error("the source is entirely black: the screen may be off or locked, or closed to capture")]
+    Blank,
+    #[error("the daemon is shutting down")]
+    Stopped,
+}
