@@ -89,6 +89,15 @@ impl Infer {
         self.admit(request).unwrap_or_else(|error| Answering::ready(Err(error)))
     }
 
+    /// The answer, if it takes no work. Starts none.
+    pub fn cached(&self, mut request: Request) -> Option<Answer> {
+        Answer::of_blank(&request.query).or_else(|| {
+            let answer = self.0.answers.get(complete(&mut request, &self.settings())?)?;
+            self.0.tally.update(|counters| counters.answer_hits += 1);
+            Some(answer)
+        })
+    }
+
     fn admit(&self, mut request: Request) -> Result<Answering, InferError> {
         let front = &self.0;
         let settings = front.settings.read().clone();
@@ -96,13 +105,10 @@ impl Infer {
         if let Some(answer) = Answer::of_blank(&request.query) {
             return Ok(Answering::ready(Ok(answer)));
         }
-        request.query.decoding.max_tokens.get_or_insert(settings.max_tokens);
-        request.no_cache |= settings.no_cache;
-        if request.no_cache {
+        let Some(key) = complete(&mut request, &settings) else {
             return Ok(self.launch(request, None)?.1);
-        }
+        };
 
-        let key = Digest::of(&(&settings.model, settings.context, &request.query));
         // A flight stores its answer before it leaves the table, so with its entry held, a request
         // finds one or the other.
         let entry = front.flights.entry(key);
@@ -140,6 +146,13 @@ impl Infer {
         });
         Ok((flight, answering))
     }
+}
+
+/// Fills in the daemon's defaults, and gives the answer's key unless the caches are off.
+fn complete(request: &mut Request, settings: &InferSettings) -> Option<Digest> {
+    request.query.decoding.max_tokens.get_or_insert(settings.max_tokens);
+    request.no_cache |= settings.no_cache;
+    (!request.no_cache).then(|| Digest::of(&(&settings.model, settings.context, &request.query)))
 }
 
 impl Front {

@@ -112,7 +112,7 @@ impl Reader {
         let must_wait = self.retry_at.is_some() || self.asked.as_ref().is_some_and(|asked| asked.started);
         if let Some(sight) = self.unread.clone() {
             self.waiting_since.get_or_insert_with(Instant::now);
-            if must_wait && let Some(answer) = self.answerer.cached(&self.request(&sight)) {
+            if must_wait && let Some(answer) = self.answerer.cached(self.request(&sight)) {
                 self.tokens(sight.frame, 0, answer.text.clone());
                 self.publish(&sight, answer);
             }
