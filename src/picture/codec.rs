@@ -1,5 +1,8 @@
 //! Image files to and from pictures.
 
+#[cfg(test)]
+mod tests;
+
 use std::io::Cursor;
 
 use image::{
@@ -16,6 +19,8 @@ pub enum DecodeError {
     OverLimit(#[from] OverLimit),
     #[error("the image has no pixels")]
     Empty,
+    #[error("the JPEG file is cut short; save or copy it again")]
+    CutShort,
     #[error("not a readable PNG, JPEG, WebP, BMP, GIF or TIFF image: {0}")]
     Unreadable(#[from] ImageError),
 }
@@ -30,6 +35,9 @@ impl Picture {
         limits::IMAGE_PIXELS.check((width as usize).saturating_mul(height as usize))?;
         if width == 0 || height == 0 {
             return Err(DecodeError::Empty);
+        }
+        if is_unfinished_jpeg(file) {
+            return Err(DecodeError::CutShort);
         }
         let orientation = decoder.orientation()?;
         let mut image = DynamicImage::from_decoder(decoder)?;
@@ -47,6 +55,22 @@ impl Picture {
         )?;
         Ok(file)
     }
+}
+
+/// The JPEG decoder fills missing rows with grey, and reports nothing.
+fn is_unfinished_jpeg(file: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xda;
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
+    let Some(mut rest) = file.strip_prefix(&[0xff, 0xd8]) else { return false };
+    // The headers are stepped over because a thumbnail among them has an end of its own.
+    while let [0xff, marker, high, low, ..] = *rest
+        && marker != START_OF_SCAN
+        && let Some(next) = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)
+        && marker != 0xff
+    {
+        rest = next;
+    }
+    !rest.windows(2).any(|pair| pair == END_OF_IMAGE)
 }
 
 fn over_white(image: DynamicImage) -> RgbImage {
