@@ -1,6 +1,13 @@
 //! Where pixels come from: the displays and windows of a screen, or a recording.
 
+mod area;
+mod changes;
+mod choose;
 mod replay;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
+#[cfg(target_os = "linux")]
+mod x11;
 
 use std::{
     fmt,
@@ -13,7 +20,11 @@ use crate::picture::{Picture, Rect};
 
 /// This machine's screen. Nothing is opened until it is used.
 pub fn system_screen() -> Arc<dyn Screen> {
-    Arc::new(Unsupported)
+    #[cfg(target_os = "linux")]
+    let screen = x11::X11Screen::from_environment();
+    #[cfg(not(target_os = "linux"))]
+    let screen = unsupported::Unsupported;
+    Arc::new(screen)
 }
 
 /// Everything that one window system shows.
@@ -167,31 +178,4 @@ pub struct Window {
     pub bounds: Rect,
     /// False when it is minimised or on another desktop.
     pub visible: bool,
-}
-
-/// The screen of a system for which there is no capture.
-struct Unsupported;
-
-impl Unsupported {
-    fn why() -> Unavailable {
-        State::Unsupported.because("glanced cannot capture this system's screen; use `glanced replay`")
-    }
-}
-
-impl Screen for Unsupported {
-    fn list(&self) -> Result<Listing, Unavailable> {
-        Err(Self::why())
-    }
-
-    fn open(&self, _target: &Target) -> Box<dyn Source> {
-        Box::new(Self)
-    }
-
-    fn exclude(&self, _windows: &[String]) {}
-}
-
-impl Source for Unsupported {
-    fn grab(&mut self, regions: &[Region]) -> Grab {
-        Grab::unavailable(regions, Self::why())
-    }
 }

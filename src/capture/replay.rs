@@ -1,14 +1,18 @@
 //! Frames from a recording: a folder of images, one image, or a video.
 
+#[cfg(test)]
+mod tests;
+mod video;
+
 use std::{
     fs, io,
     path::{Path, PathBuf},
     time::Duration,
-    vec,
 };
 
 use image::ImageFormat;
 
+use self::video::Video;
 use crate::{
     limits,
     picture::{DecodeError, Picture},
@@ -29,21 +33,32 @@ pub enum ReplayError {
     Image { path: PathBuf, cause: DecodeError },
     #[error("{0:?} holds no PNG, JPEG, WebP, BMP, GIF or TIFF file; name the folder that has the frames")]
     NoImages(PathBuf),
+    #[error("cannot start ffmpeg, which reads videos: {0}; install it, or replay a folder of images")]
+    NoFfmpeg(io::Error),
+    #[error("cannot read {path:?} as a video: {cause}")]
+    Video { path: PathBuf, cause: String },
 }
 
 /// Yields a recording's frames in order, reading each only when it is asked for.
-pub struct Replay {
-    files: vec::IntoIter<PathBuf>,
-    every: Duration,
-    given: u32,
-}
+pub struct Replay(Box<dyn Iterator<Item = Result<Frame, ReplayError>> + Send>);
 
 impl Replay {
     /// `every` is the time between frames. Without it a video keeps its own rate, and images lie a
     /// second apart.
     pub fn open(path: &Path, every: Option<Duration>) -> Result<Self, ReplayError> {
-        let files = if path.is_dir() { images_in(path)? } else { vec![path.to_owned()] };
-        Ok(Self { files: files.into_iter(), every: every.unwrap_or(Duration::from_secs(1)), given: 0 })
+        let kind = fs::metadata(path).map_err(|cause| ReplayError::Io { path: path.into(), cause })?;
+        let files = if kind.is_dir() {
+            images_in(path)?
+        } else if is_image(path) {
+            vec![path.to_owned()]
+        } else {
+            return Ok(Self(Box::new(Video::open("ffmpeg", path, every)?)));
+        };
+        let every = every.unwrap_or(Duration::from_secs(1));
+        let frames = files.into_iter().zip(0..).map(move |(file, index)| {
+            Ok(Frame { picture: read_image(&file)?, offset: every.saturating_mul(index) })
+        });
+        Ok(Self(Box::new(frames)))
     }
 }
 
@@ -51,19 +66,35 @@ impl Iterator for Replay {
     type Item = Result<Frame, ReplayError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let path = self.files.next()?;
-        let offset = self.every.saturating_mul(self.given);
-        self.given += 1;
-        Some(read_image(&path).map(|picture| Frame { picture, offset }))
+        self.0.next()
     }
+}
+
+fn is_image(path: &Path) -> bool {
+    use ImageFormat::{Bmp, Gif, Jpeg, Png, Tiff, WebP};
+    matches!(ImageFormat::from_path(path), Ok(Png | Jpeg | WebP | Bmp | Gif | Tiff))
 }
 
 fn images_in(folder: &Path) -> Result<Vec<PathBuf>, ReplayError> {
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|cause| ReplayError::Io { path: folder.into(), cause })?;
-    files.retain(|file| ImageFormat::from_path(file).is_ok());
-    files.sort_by(|a, b| natord::compare_ignore_case(&a.to_string_lossy(), &b.to_string_lossy()));
+    files.retain(|file| !stem(file).starts_with('.') && is_image(file) && !file.is_dir());
+    files.sort_by_cached_key(|file| (natural_key(&stem(file)), file.clone()));
     if files.is_empty() { Err(ReplayError::NoImages(folder.into())) } else { Ok(files) }
+}
+
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Orders runs of digits by their value, however they are padded: 2, 010, 11.
+fn natural_key(name: &str) -> Vec<(Option<u8>, usize, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+    let key = |run: &[u8]| {
+        let digits: Vec<u8> = run.iter().copied().skip_while(|&digit| digit == b'0').collect();
+        (Some(run[0]).filter(|first| !first.is_ascii_digit()), digits.len(), digits)
+    };
+    runs.map(key).collect()
 }
 
 fn read_image(path: &Path) -> Result<Picture, ReplayError> {

@@ -1,0 +1,119 @@
+//! A video's frames, decoded by the ffmpeg program and streamed over a pipe.
+
+use std::{
+    error::Error,
+    ffi::OsString,
+    io::{BufRead, BufReader, Read},
+    path::{Path, PathBuf},
+    process::{Child, ChildStderr, ChildStdout, Command, Stdio},
+    sync::mpsc::{self, Receiver, Sender},
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use image::RgbImage;
+
+use super::{Frame, ReplayError};
+use crate::limits;
+
+/// Prints each frame's time, in microseconds, to standard error before the frame is written.
+const PRINT_TIMES: &str = r"settb=AVTB,setpts=PTS-STARTPTS,metadata=mode=add:key=glanced:value=1,metadata=mode=print:key=glanced:direct=1:file='pipe\:2'";
+/// A frame's time has been sent by when the frame arrives, so only a broken ffmpeg takes this long.
+const TIME_WAIT: Duration = Duration::from_secs(30);
+
+pub struct Video {
+    path: PathBuf,
+    ffmpeg: Child,
+    frames: BufReader<ChildStdout>,
+    times: Receiver<Duration>,
+    /// Yields ffmpeg's first complaint. Taken when the video ends.
+    log: Option<JoinHandle<Option<String>>>,
+}
+
+impl Video {
+    pub fn open(program: &str, path: &Path, every: Option<Duration>) -> Result<Self, ReplayError> {
+        // The prefix keeps a name such as "-x" or "http:x" a file's, and the list of protocols keeps
+        // a playlist from reaching the network.
+        let mut input = OsString::from("file:");
+        input.push(path);
+        // Rounding up picks the frame that is showing at each tick, never a later one.
+        let sample = every.map(|every| format!("fps=1000000/{}:round=up,", every.as_micros().max(1)));
+        let mut ffmpeg = Command::new(program)
+            .args(["-nostdin", "-v", "error", "-protocol_whitelist", "file", "-i"])
+            .arg(input)
+            .args(["-map", "0:v:0", "-vf", &(sample.unwrap_or_default() + PRINT_TIMES)])
+            .args(["-fps_mode", "passthrough", "-enc_time_base", "1/1000000"])
+            .args(["-f", "image2pipe", "-c:v", "ppm", "-pix_fmt", "rgb24", "pipe:1"])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(ReplayError::NoFfmpeg)?;
+        let (frames, log) = ffmpeg.stdout.take().zip(ffmpeg.stderr.take()).expect("both were piped");
+        let (sender, times) = mpsc::channel();
+        let log = Some(thread::spawn(move || read_log(log, &sender)));
+        Ok(Self { path: path.into(), ffmpeg, frames: BufReader::new(frames), times, log })
+    }
+
+    /// Reads one PPM image: three lines of header, then the pixels.
+    fn read_frame(&mut self) -> Result<Option<Frame>, Box<dyn Error>> {
+        let header: Vec<String> = self.frames.by_ref().lines().take(3).collect::<Result<_, _>>()?;
+        let Some((width, height)) = header.get(1).and_then(|size| size.split_once(' ')) else {
+            return self.finish().map(|()| None);
+        };
+        let (width, height): (u32, u32) = (width.parse()?, height.parse()?);
+        limits::IMAGE_PIXELS.check((width as usize).saturating_mul(height as usize))?;
+        let mut image = RgbImage::new(width, height);
+        self.frames.read_exact(&mut image)?;
+        let offset = self.times.recv_timeout(TIME_WAIT).map_err(|_| "ffmpeg gave no time for a frame")?;
+        Ok(Some(Frame { picture: image.into(), offset }))
+    }
+
+    /// ffmpeg exits with 0 on a file that is cut short, so a complaint counts as failure too.
+    fn finish(&mut self) -> Result<(), Box<dyn Error>> {
+        let status = self.ffmpeg.wait()?;
+        match self.log.take().and_then(|log| log.join().ok()?) {
+            Some(complaint) => Err(format!("ffmpeg says {complaint:?}").into()),
+            None if status.success() => Ok(()),
+            None => Err(format!("ffmpeg ended with {status}").into()),
+        }
+    }
+}
+
+impl Iterator for Video {
+    type Item = Result<Frame, ReplayError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.log.as_ref()?;
+        let frame = self.read_frame().map_err(|cause| {
+            self.log = None;
+            ReplayError::Video { path: self.path.clone(), cause: cause.to_string() }
+        });
+        frame.transpose()
+    }
+}
+
+impl Drop for Video {
+    fn drop(&mut self) {
+        let _ = self.ffmpeg.kill();
+        let _ = self.ffmpeg.wait();
+    }
+}
+
+fn read_log(log: ChildStderr, times: &Sender<Duration>) -> Option<String> {
+    let mut complaint = None;
+    for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if let Some(micros) = time_in(&line) {
+            let _ = times.send(Duration::from_micros(micros.try_into().unwrap_or(0)));
+        } else if !line.is_empty() && line != "glanced=1" {
+            complaint.get_or_insert_with(|| line.into_owned());
+        }
+    }
+    complaint
+}
+
+/// From a line such as "frame:3    pts:120000  pts_time:0.12".
+fn time_in(line: &str) -> Option<i64> {
+    line.rsplit_once(" pts_time:")?.0.rsplit_once(" pts:")?.1.trim().parse().ok()
+}

@@ -1,0 +1,106 @@
+//! Capture from an X server. Each source has a connection of its own.
+
+mod canvas;
+mod error;
+mod fetch;
+mod pixels;
+mod server;
+mod session;
+mod shared_memory;
+mod socket;
+mod source;
+#[cfg(test)]
+mod tests;
+mod view;
+mod windows;
+
+use std::{env, sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use x11rb::protocol::xproto::Rectangle;
+
+use self::{
+    error::Error,
+    server::Server,
+    socket::{Address, Socket},
+    source::X11Source,
+    windows::{Role, Windows},
+};
+use super::{Listing, Screen, Source, Target, Unavailable, Window, choose::Exclusions};
+use crate::picture::Rect;
+
+/// How long the server may take over one reply before it counts as stalled.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+const WAYLAND: &str = "under Wayland only the windows of X11 programs can be captured, not displays or native \
+    Wayland windows; start the program with WAYLAND_DISPLAY unset and watch it with `window`, or log in to \
+    an X11 session";
+
+pub struct X11Screen {
+    address: Address,
+    exclusions: Arc<Mutex<Exclusions>>,
+}
+
+impl X11Screen {
+    pub fn from_environment() -> Self {
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let wayland = variable("WAYLAND_DISPLAY").is_some();
+        Self::at(Address { display: variable("DISPLAY"), wayland, patience: PATIENCE })
+    }
+
+    fn at(address: Address) -> Self {
+        Self { address, exclusions: Arc::default() }
+    }
+
+    fn source(&self, target: &Target) -> X11Source {
+        X11Source::new(self.address.clone(), target.clone(), self.exclusions.clone())
+    }
+
+    fn survey(&self) -> Result<Listing, Error> {
+        let server = Server::greet(Socket::connect(&self.address)?)?;
+        let exclusions = self.exclusions.lock().clone();
+        let windows = Windows::scan(&server)?.clients.into_iter();
+        let windows =
+            windows.filter(|client| client.role != Role::Withdrawn && !exclusions.cover(&client.names));
+        let windows = windows.map(|client| Window {
+            id: client.id,
+            app: client.names.app().to_owned(),
+            title: client.names.title,
+            bounds: client.bounds,
+            visible: client.visible,
+        });
+        let notes = [
+            (server.xwayland, WAYLAND),
+            (!server.composite, "this X server lacks Composite, so a covered window cannot be read"),
+            (!server.damage, "this X server lacks DAMAGE, so a still screen is fetched like a moving one"),
+            (!server.shared_memory, "this X server cannot share memory, so pixels come over its socket"),
+        ];
+        Ok(Listing {
+            displays: if server.xwayland { Vec::new() } else { server.displays()? },
+            windows: windows.collect(),
+            notes: notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect(),
+        })
+    }
+}
+
+impl Screen for X11Screen {
+    fn list(&self) -> Result<Listing, Unavailable> {
+        self.survey().map_err(|error| error.explain(&self.address))
+    }
+
+    fn open(&self, target: &Target) -> Box<dyn Source> {
+        Box::new(self.source(target))
+    }
+
+    fn exclude(&self, windows: &[String]) {
+        *self.exclusions.lock() = Exclusions::new(windows);
+    }
+}
+
+fn rect(x: impl Into<i32>, y: impl Into<i32>, width: u16, height: u16) -> Rect {
+    Rect { x: x.into(), y: y.into(), width: width.into(), height: height.into() }
+}
+
+fn rects(rectangles: &[Rectangle]) -> Vec<Rect> {
+    rectangles.iter().map(|r| rect(r.x, r.y, r.width, r.height)).collect()
+}

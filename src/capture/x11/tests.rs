@@ -1,0 +1,106 @@
+//! Capture from real Xvfb servers. A grab makes a round trip, so it sees all that a test did before it.
+
+mod displays;
+mod faults;
+mod windows;
+#[path = "../../../tests/it/support/xvfb.rs"]
+mod xvfb;
+
+use std::{mem, thread, time::Instant};
+
+use image::RgbImage;
+
+use self::xvfb::Xvfb;
+use super::*;
+use crate::{
+    capture::{Region, Shot, State},
+    draw,
+    picture::Picture,
+};
+
+const GENEROUS: Duration = Duration::from_secs(60);
+const RED: u32 = 0xff_0000;
+
+fn screen(server: &Xvfb) -> X11Screen {
+    X11Screen::at(Address { display: Some(server.display().into()), wayland: false, patience: GENEROUS })
+}
+
+fn place([x, y, width, height]: [i32; 4]) -> Rect {
+    Rect { x, y, width: width as u32, height: height as u32 }
+}
+
+fn shot_of(image: &RgbImage) -> Shot {
+    Shot::Picture(image.clone().into())
+}
+
+fn is_plain(picture: &Picture, color: [u8; 3]) -> bool {
+    picture.is_uniform() && picture.rgb()[..3] == color
+}
+
+/// Keeps its regions' stamps, as a watch does.
+struct Watcher {
+    source: X11Source,
+    regions: Vec<Region>,
+}
+
+impl Watcher {
+    /// With no rects, it watches the whole source.
+    fn new(screen: &X11Screen, target: Target, rects: &[[i32; 4]]) -> Self {
+        let mut regions: Vec<_> =
+            rects.iter().map(|&r| Region { rect: Some(place(r)), since: None }).collect();
+        regions.resize(rects.len().max(1), Region::default());
+        Self { source: screen.source(&target), regions }
+    }
+
+    fn of_window(server: &Xvfb, text: &str) -> Self {
+        Self::new(&screen(server), Target::Window(text.into()), &[])
+    }
+
+    fn shots(&mut self) -> Vec<Shot> {
+        let grab = self.source.grab(&self.regions);
+        for (region, shot) in self.regions.iter_mut().zip(&grab.shots) {
+            region.since = (!matches!(shot, Shot::Unavailable(_))).then_some(grab.stamp);
+        }
+        grab.shots
+    }
+
+    fn shot(&mut self) -> Shot {
+        self.shots().remove(0)
+    }
+
+    /// A picture even if nothing has changed.
+    #[track_caller]
+    fn picture(&mut self) -> Picture {
+        self.regions[0].since = None;
+        match self.shot() {
+            Shot::Picture(picture) => picture,
+            other => panic!("no picture: {other:?}"),
+        }
+    }
+
+    #[track_caller]
+    fn state(&mut self) -> State {
+        match self.shot() {
+            Shot::Unavailable(why) => why.state,
+            other => panic!("no state: {other:?}"),
+        }
+    }
+
+    /// What was fetched since the last call.
+    fn fetched(&mut self) -> Vec<Rect> {
+        mem::take(&mut self.source.session.as_mut().unwrap().fetcher.fetched)
+    }
+
+    #[track_caller]
+    fn wait_for(&mut self, wanted: &Shot) {
+        let deadline = Instant::now() + GENEROUS;
+        loop {
+            let shot = self.shot();
+            if shot == *wanted {
+                return;
+            }
+            assert!(Instant::now() < deadline, "still {shot:?}");
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+use x11rb::{
+    protocol::{
+        shape::{ConnectionExt as _, SK, SO},
+        xproto::{AtomEnum, ClipOrdering, ConfigureWindowAux, ConnectionExt as _, CreateWindowAux, PropMode},
+    },
+    wrapper::ConnectionExt as _,
+};
+
+use super::*;
+
+#[test]
+fn a_window_is_followed_as_it_moves_hides_closes_and_reopens() {
+    let server = Xvfb::start();
+    let mut watcher = Watcher::of_window(&server, "ÜBER");
+    assert_eq!(watcher.state(), State::Gone);
+    for value in ["87", "12"] {
+        let window = server.window("Spiel über 体力", [50, 50, 121, 60]);
+        window.configure(ConfigureWindowAux::new().border_width(3));
+        let shown = shot_of(&window.show(value));
+        assert_eq!(watcher.shot(), shown);
+        watcher.wait_for(&Shot::Unchanged);
+
+        window.move_to(-60, 1050);
+        assert_eq!(Shot::Picture(watcher.picture()), shown);
+        window.unmap();
+        assert_eq!(watcher.state(), State::Hidden);
+        window.map();
+        assert_eq!(watcher.shot(), shown);
+    }
+    assert_eq!(watcher.state(), State::Gone);
+}
+
+#[test]
+fn twenty_resizes_each_give_the_right_pixels() {
+    let server = Xvfb::start();
+    let window = server.window("hud", [0, 0, 50, 50]);
+    let mut watcher = Watcher::of_window(&server, "hud");
+    for step in 0..20 {
+        window.resize(41 + step * 37 % 200, 30 + step * 53 % 90);
+        let shown = window.show(&step.to_string());
+        assert_eq!(watcher.shot(), shot_of(&shown));
+    }
+}
+
+#[test]
+fn a_covered_window_gives_its_own_pixels() {
+    let server = Xvfb::start();
+    let window = server.window("hud", [0, 0, 120, 60]);
+    let shown = window.show("1");
+    let cover = server.window("cover", [20, 10, 300, 300]);
+    cover.fill([0, 0, 300, 300], RED);
+    let mut watcher = Watcher::of_window(&server, "hud");
+    assert_eq!(watcher.shot(), shot_of(&shown));
+    cover.fill([0, 0, 300, 300], 0xff);
+    assert_eq!(watcher.shot(), Shot::Unchanged);
+    let shown = window.show("2");
+    assert_eq!(watcher.shot(), shot_of(&shown));
+}
+
+#[test]
+fn what_a_program_has_not_drawn_is_a_state_and_not_the_cover() {
+    let server = Xvfb::start();
+    let window = server.unmapped_window("hud", [0, 0, 100, 50], CreateWindowAux::new());
+    window.map();
+    window.fill([0, 0, 100, 50], RED);
+    let _cover = server.window("cover", [50, 0, 100, 100]);
+    let mut watcher = Watcher::of_window(&server, "hud");
+    assert_eq!(watcher.state(), State::Hidden);
+    window.fill([50, 0, 25, 50], RED);
+    assert_eq!(watcher.state(), State::Hidden);
+    window.fill([75, 0, 25, 50], RED);
+    assert!(is_plain(&watcher.picture(), [255, 0, 0]));
+
+    for change in [|w: &xvfb::TestWindow| w.resize(120, 50), |w: &xvfb::TestWindow| (w.unmap(), w.map()).1] {
+        change(&window);
+        assert_eq!(watcher.state(), State::Hidden);
+        window.fill([0, 0, 120, 50], RED);
+        assert!(is_plain(&watcher.picture(), [255, 0, 0]));
+    }
+}
+
+#[test]
+fn what_shows_through_a_shaped_window_is_blanked() {
+    let server = Xvfb::start();
+    let below = server.window("wall", [0, 0, 100, 100]);
+    below.fill([0, 0, 100, 100], RED);
+    let window = server.window("hud", [0, 0, 100, 50]);
+    let left = [Rectangle { x: 0, y: 0, width: 50, height: 50 }];
+    window
+        .x
+        .shape_rectangles(SO::SET, SK::BOUNDING, ClipOrdering::UNSORTED, window.id, 0, 0, &left)
+        .unwrap()
+        .check()
+        .unwrap();
+    let picture = Watcher::of_window(&server, "hud").picture();
+    assert!(is_plain(&picture.crop(place([0, 0, 50, 50])).unwrap(), [255; 3]));
+    assert!(is_plain(&picture.crop(place([50, 0, 50, 50])).unwrap(), [0; 3]));
+}
+
+#[test]
+fn a_server_without_extensions_gives_right_pixels_or_a_state() {
+    let off = ["MIT-SHM", "Composite", "DAMAGE", "RANDR"].map(|name| ["-extension", name]);
+    let server = Xvfb::start_with("300x200x24", off.as_flattened());
+    assert_eq!(screen(&server).list().unwrap().notes.len(), 3);
+    let window = server.window("hud", [0, 0, 121, 60]);
+    let mut watcher = Watcher::of_window(&server, "hud");
+    for value in ["1", "2"] {
+        let shown = window.show(value);
+        assert_eq!(watcher.shot(), shot_of(&shown));
+        let _cover = server.window("cover", [100, 50, 50, 50]);
+        assert_eq!(watcher.state(), State::Hidden);
+    }
+    window.move_to(-21, 0);
+    assert_eq!(watcher.picture().size(), (100, 60));
+}
+
+#[test]
+fn names_come_from_old_titles_and_classes_and_popups_are_no_rivals() {
+    let server = Xvfb::start();
+    let window = server.window("", [0, 0, 80, 40]);
+    window.set_text(AtomEnum::WM_NAME.into(), AtomEnum::STRING.into(), b"caf\xe9");
+    window.set_class("navigator", "Browser");
+    let shown = shot_of(&window.show("5"));
+    let popup = CreateWindowAux::new().override_redirect(1).background_pixel(RED);
+    let menu = server.unmapped_window("menu", [0, 0, 9, 9], popup);
+    menu.set_class("navigator", "Browser");
+    menu.map();
+    let _leader = server.unmapped_window("browser", [0, 0, 9, 9], CreateWindowAux::new());
+    for text in ["CAFÉ", "browser", "navi"] {
+        assert_eq!(Watcher::of_window(&server, text).shot(), shown, "{text}");
+    }
+    assert_eq!(Watcher::of_window(&server, "menu").picture().size(), (9, 9));
+
+    let mut watcher = Watcher::of_window(&server, "caf");
+    let rival = server.window("cafeteria", [200, 0, 10, 10]);
+    assert_eq!(watcher.state(), State::Ambiguous);
+    rival.retitle("canteen");
+    assert_eq!(watcher.shot(), shown);
+}
+
+#[test]
+fn a_managed_window_is_found_inside_its_frame() {
+    let server = Xvfb::start();
+    let frame = server.window("frame round hud", [100, 100, 130, 90]);
+    let window = server.window("hud 1", [0, 0, 120, 60]);
+    let set_state = |state| {
+        let name = window.atom("WM_STATE");
+        window
+            .x
+            .change_property32(PropMode::REPLACE, window.id, name, name, &[state, 0])
+            .unwrap()
+            .check()
+            .unwrap();
+    };
+    window.x.reparent_window(window.id, frame.id, 5, 25).unwrap();
+    set_state(1);
+    let shown = shot_of(&window.show("64"));
+    let listed = screen(&server).list().unwrap().windows;
+    let bounds = place([105, 125, 120, 60]);
+    assert_eq!(
+        listed,
+        [Window { id: window.id, title: "hud 1".into(), app: "Test".into(), bounds, visible: true }]
+    );
+
+    let mut watcher = Watcher::of_window(&server, "hud");
+    assert_eq!(watcher.shot(), shown);
+    set_state(3);
+    assert_eq!(watcher.state(), State::Hidden);
+    set_state(1);
+    assert_eq!(watcher.shot(), shown);
+}

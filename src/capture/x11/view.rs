@@ -1,0 +1,130 @@
+//! Where a target's pixels are, and which of them may be handed on.
+
+use x11rb::protocol::xproto::{Visualid, Window};
+
+use super::{
+    WAYLAND,
+    error::Error,
+    server::Server,
+    windows::{Client, Role, Windows},
+};
+use crate::{
+    capture::{
+        State, Target, area,
+        choose::{self, Exclusions},
+    },
+    picture::Rect,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct View {
+    /// The root, for a display.
+    pub window: Window,
+    pub visual: Visualid,
+    pub border: u16,
+    /// The source's top left corner in `window`.
+    pub origin: (i32, i32),
+    /// What can be read, from `origin`.
+    pub visible: Rect,
+    /// The parts of `window` that show excluded windows.
+    pub excluded: Vec<Rect>,
+    /// The parts of `window` that cannot be read, because other windows lie over them.
+    pub covered: Vec<Rect>,
+}
+
+/// What a source remembers of its target from one look to the next.
+#[derive(Default)]
+pub struct Memory {
+    display: Option<String>,
+    pub window: Option<Window>,
+}
+
+impl View {
+    pub fn find(
+        server: &Server,
+        target: &Target,
+        exclusions: &Exclusions,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
+        match target {
+            Target::Window(text) => Self::of_window(server, text, exclusions, memory),
+            _ => Self::of_display(server, target, exclusions, memory),
+        }
+    }
+
+    fn of_display(
+        server: &Server,
+        target: &Target,
+        exclusions: &Exclusions,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
+        if server.xwayland {
+            return Err(State::Unsupported.because(WAYLAND).into());
+        }
+        let bounds = choose::display(&server.displays()?, target, &mut memory.display)?.bounds;
+        let visible = bounds.intersect(server.desktop()?).ok_or_else(|| {
+            State::Gone.because(format!("{target} lies outside the desktop; arrange it with `xrandr`"))
+        })?;
+        let mut excluded = Vec::new();
+        if !exclusions.is_empty() {
+            let Windows { clients, frames } = Windows::scan(server)?;
+            // The whole frame goes, because its title bar tells what the window holds.
+            let frames =
+                clients.iter().filter(|c| exclusions.cover(&c.names)).filter_map(|c| frames[c.layer]);
+            excluded.extend(frames.filter_map(|frame| frame.intersect(visible)));
+        }
+        Ok(Self {
+            window: server.root,
+            visual: server.root_visual,
+            border: 0,
+            origin: (bounds.x, bounds.y),
+            visible: area::shift(visible, (-bounds.x, -bounds.y)),
+            excluded,
+            covered: Vec::new(),
+        })
+    }
+
+    fn of_window(
+        server: &Server,
+        text: &str,
+        exclusions: &Exclusions,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
+        let Windows { clients, frames } = Windows::scan(server)?;
+        let among = |test: &dyn Fn(&Client) -> bool| {
+            choose::window(clients.iter().filter(|c| test(c)), text, exclusions)
+        };
+        // A program's menus and tooltips share its name, and must not rival its window.
+        let client = match among(&|c| c.role == Role::Ordinary) {
+            Err(why) if why.state == State::Gone => {
+                among(&|c| c.role == Role::Popup || Some(c.id) == memory.window)
+            }
+            chosen => chosen,
+        };
+        let client = client.map_err(|why| match why.state {
+            State::Gone if server.xwayland => State::Gone.because(format!("{why}; {WAYLAND}")),
+            _ => why,
+        })?;
+        memory.window = Some(client.id);
+        let hidden = |how| State::Hidden.because(format!("the window {text:?} is {how}; bring it into view"));
+        if !client.visible {
+            return Err(hidden("minimised or on another desktop").into());
+        }
+        let inwards = |rect| area::shift(rect, (-client.bounds.x, -client.bounds.y));
+        let (mut visible, mut covered) = (client.bounds, Vec::new());
+        if !server.composite {
+            visible = visible.intersect(server.desktop()?).ok_or_else(|| hidden("off the screen"))?;
+            let above = frames[client.layer + 1..].iter().flatten();
+            covered.extend(above.filter_map(|frame| frame.intersect(visible)).map(inwards));
+        }
+        Ok(Self {
+            window: client.id,
+            visual: client.visual,
+            border: client.border,
+            origin: (0, 0),
+            visible: inwards(visible),
+            excluded: Vec::new(),
+            covered,
+        })
+    }
+}
