@@ -1,0 +1,137 @@
+//! The whole of `Watches`, with its threads.
+
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{super::schedule::Schedule, *};
+use crate::capture::{Listing, Unavailable};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Default)]
+struct Desk {
+    /// Each open source holds a clone.
+    open: Arc<()>,
+    regions_in_grabs: Arc<Mutex<Vec<usize>>>,
+    /// Grabs hang while this is locked.
+    turnstile: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Screen for Desk {
+    fn list(&self) -> Result<Listing, Unavailable> {
+        Ok(Listing::default())
+    }
+
+    fn open(&self, _: &Target) -> Box<dyn Source> {
+        Box::new(self.clone())
+    }
+
+    fn exclude(&self, _: &[String]) {}
+}
+
+impl Source for Desk {
+    fn grab(&mut self, regions: &[Region]) -> Grab {
+        let _turn = self.turnstile.blocking_lock();
+        self.regions_in_grabs.lock().push(regions.len());
+        let mut grab = Showing(Some(shade(7))).grab(regions);
+        for (shot, _) in grab.shots.iter_mut().zip(regions).filter(|(_, region)| region.since.is_some()) {
+            *shot = Shot::Unchanged;
+        }
+        grab
+    }
+}
+
+fn start() -> (Arc<Desk>, Watches) {
+    let desk = Arc::new(Desk::default());
+    (desk.clone(), Watches::start(desk, Model::eager(), 40))
+}
+
+fn file(watches: &[WatchConfig]) -> Config {
+    Config { watches: watches.to_vec(), ..Config::default() }
+}
+
+async fn until(condition: impl Fn() -> bool) {
+    let poll = async {
+        while !condition() {
+            sleep(Duration::from_millis(2)).await;
+        }
+    };
+    timeout(PATIENCE, poll).await.unwrap();
+}
+
+fn fresh_ids(watches: &Watches) -> Option<Vec<u64>> {
+    watches
+        .status()
+        .into_iter()
+        .map(|watch| Some(watch.reading.filter(|reading| !reading.stale)?.id))
+        .collect()
+}
+
+#[tokio::test]
+async fn a_hundred_watches_share_each_grab_and_reach_two_hundred_subscribers_in_order() {
+    let (desk, watches) = start();
+    let subscribers: Vec<_> = (0..200).map(|_| watches.subscribe(&[]).unwrap()).collect();
+    watches.apply(&file(&(0..100).map(|n| config(&n.to_string())).collect::<Vec<_>>())).unwrap();
+    until(|| fresh_ids(&watches).is_some() && desk.regions_in_grabs.lock().len() > 3).await;
+    assert!(desk.regions_in_grabs.lock().iter().all(|&regions| regions == 100));
+    watches.shutdown();
+    for mut subscriber in subscribers {
+        let mut ids = Vec::new();
+        while let Some(event) = subscriber.next().await {
+            if let Event::Reading(reading) = &*event {
+                ids.push(reading.id);
+            }
+        }
+        assert_eq!(ids, Vec::from_iter(40..140));
+    }
+    assert_eq!(watches.add(config("late")), Err(WatchError::Stopped));
+}
+
+#[tokio::test]
+async fn a_pause_closes_the_source_and_its_end_gives_a_fresh_reading() {
+    let (desk, watches) = start();
+    watches.add(config("a")).unwrap();
+    assert_eq!(watches.add(config("a")), Err(WatchError::Exists("a".into())));
+    until(|| fresh_ids(&watches) == Some(vec![40])).await;
+    assert!(watches.set_paused("a", true).unwrap().reading.unwrap().stale);
+    until(|| Arc::strong_count(&desk.open) == 1).await;
+    assert_eq!(watches.crop("a").await, Ok(shade(7)));
+    watches.set_paused("a", false).unwrap();
+    until(|| fresh_ids(&watches) == Some(vec![41])).await;
+    assert_eq!(watches.change(WatchConfig { ask: "other".into(), ..config("a") }).unwrap().reading, None);
+    watches.remove("a").unwrap();
+    until(|| Arc::strong_count(&desk.open) == 1).await;
+}
+
+#[tokio::test]
+async fn a_reload_touches_only_what_the_file_changed() {
+    let (_desk, watches) = start();
+    watches.apply(&file(&[config("edited"), config("kept"), config("removed")])).unwrap();
+    watches.add(config("of a client")).unwrap();
+    until(|| fresh_ids(&watches).is_some()).await;
+    let before = fresh_ids(&watches).unwrap();
+    watches.apply(&file(&[WatchConfig { ask: "other".into(), ..config("edited") }, config("kept")])).unwrap();
+    until(|| fresh_ids(&watches).is_some()).await;
+    assert_eq!(fresh_ids(&watches).unwrap(), [44, before[1], before[2]]);
+}
+
+#[tokio::test]
+async fn a_grab_that_hangs_is_a_stall_and_its_end_gives_a_fresh_reading() {
+    let (desk, watches) = start();
+    watches.add(config("a")).unwrap();
+    until(|| fresh_ids(&watches).is_some()).await;
+    let hang = desk.turnstile.lock().await;
+    tokio::time::pause();
+    until(|| fresh_ids(&watches).is_none()).await;
+    tokio::time::resume();
+    assert_eq!(drain(&mut watches.subscribe(&[]).unwrap()), ["Stalled", "read 0=7 stale"]);
+    drop(hang);
+    until(|| fresh_ids(&watches) == Some(vec![41])).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn ticks_keep_to_one_grid_with_no_burst_after_a_delay() {
+    let (schedule, start, ms) = (Schedule::new(), Instant::now(), Duration::from_millis);
+    for (looked, every, next) in [(0, 500, 500), (503, 500, 1000), (130, 1000, 1000), (60_490, 500, 61_000)] {
+        assert_eq!(schedule.next(start + ms(looked), ms(every)), start + ms(next));
+    }
+}
