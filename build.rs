@@ -4,11 +4,18 @@ use std::{env, error::Error, fs, path::PathBuf};
 
 use prost::Message;
 
+/// `--json` prints these messages field for field.
+const PRINTED_AS_JSON: [&str; 4] = ["Counters", "Hardware", "LoadProgress", "WatchCounters"];
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=proto");
     let descriptors = protox::compile(["glanced/v1/glanced.proto"], ["proto"])?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
-    tonic_prost_build::configure().compile_fds(descriptors)?;
+    let mut builder = tonic_prost_build::configure();
+    for message in PRINTED_AS_JSON {
+        builder = builder.type_attribute(format!(".glanced.v1.{message}"), "#[derive(serde::Serialize)]");
+    }
+    builder.compile_fds(descriptors)?;
     Ok(())
 }

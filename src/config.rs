@@ -16,7 +16,7 @@ use std::{
 
 pub use self::{
     error::{ConfigError, KeyError, near_miss},
-    watch::{RawDisplay, RawWatch, WatchConfig},
+    watch::{EVERY, RawDisplay, RawWatch, WatchConfig},
 };
 use crate::{infer::InferSettings, limits, paths};
 

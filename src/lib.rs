@@ -3,6 +3,10 @@
 
 mod capture;
 
+mod cli;
+
+pub mod client;
+
 mod config;
 
 mod digest;
@@ -21,6 +25,13 @@ mod paths;
 
 mod picture;
 
+pub mod proto;
+
+mod serve;
+
 mod value;
 
 mod watch;
+
+#[doc(hidden)]
+pub use self::cli::main;

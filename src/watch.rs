@@ -34,7 +34,7 @@ use tokio::runtime::Handle;
 pub use self::{
     answerer::Answerer,
     event::{Event, Freshness, Reading},
-    playback::{Pace, Playback, PlaybackError},
+    playback::{Pace, Playback, Still},
     status::{CaptureState, WatchCounters, WatchError, WatchStatus},
     subscription::{HEARTBEAT, Subscription},
 };
@@ -142,6 +142,10 @@ impl Watches {
     /// In order of name.
     pub fn status(&self) -> Vec<WatchStatus> {
         self.0.hub.status()
+    }
+
+    pub fn status_of(&self, name: &str) -> Result<WatchStatus, WatchError> {
+        self.0.hub.status_of(name)
     }
 
     /// Follows the named watches or, with no names, all that there are or will be.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::error::{KeyError, count, one_of};
 use crate::{capture::Target, limits, model::Detail, picture::Rect, value::Kind};
 
-const EVERY: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
+pub const EVERY: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
 
 /// The keys of a `[[watch]]`, unchecked.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -138,7 +138,7 @@ impl RawWatch {
         }
     }
 
-    fn kind(&self) -> Result<Kind, KeyError> {
+    pub fn kind(&self) -> Result<Kind, KeyError> {
         let kinds = [
             ("text", Kind::Text),
             ("integer", Kind::Integer),

@@ -28,14 +28,7 @@ pub enum DecodeError {
 impl Picture {
     /// Reads an image file as a viewer shows it: turned upright, and over white where transparent.
     pub fn decode(file: &[u8]) -> Result<Picture, DecodeError> {
-        limits::IMAGE_BYTES.check(file.len())?;
-        let reader = ImageReader::new(Cursor::new(file)).with_guessed_format().map_err(ImageError::from)?;
-        let mut decoder = reader.into_decoder()?;
-        let (width, height) = decoder.dimensions();
-        limits::IMAGE_PIXELS.check((width as usize).saturating_mul(height as usize))?;
-        if width == 0 || height == 0 {
-            return Err(DecodeError::Empty);
-        }
+        let (mut decoder, _) = open(file)?;
         if is_unfinished_jpeg(file) {
             return Err(DecodeError::CutShort);
         }
@@ -43,6 +36,11 @@ impl Picture {
         let mut image = DynamicImage::from_decoder(decoder)?;
         image.apply_orientation(orientation);
         Ok(if image.has_alpha() { over_white(image) } else { image.into_rgb8() }.into())
+    }
+
+    /// Reads only the header.
+    pub fn pixels_in(file: &[u8]) -> Result<usize, DecodeError> {
+        Ok(open(file)?.1)
     }
 
     pub fn to_png(&self) -> Result<Vec<u8>, ImageError> {
@@ -55,6 +53,17 @@ impl Picture {
         )?;
         Ok(file)
     }
+}
+
+/// A decoder for a file that is within the limits, and the number of its pixels.
+fn open(file: &[u8]) -> Result<(impl ImageDecoder, usize), DecodeError> {
+    limits::IMAGE_BYTES.check(file.len())?;
+    let reader = ImageReader::new(Cursor::new(file)).with_guessed_format().map_err(ImageError::from)?;
+    let decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    let pixels = (width as usize).saturating_mul(height as usize);
+    limits::IMAGE_PIXELS.check(pixels)?;
+    if pixels == 0 { Err(DecodeError::Empty) } else { Ok((decoder, pixels)) }
 }
 
 /// The JPEG decoder fills missing rows with grey, and reports nothing.

@@ -141,7 +141,7 @@ impl Stage {
 }
 
 /// One frame of a recording, as a source.
-struct Still(Picture);
+pub struct Still(pub Picture);
 
 impl Source for Still {
     fn grab(&mut self, regions: &[Region]) -> Grab {

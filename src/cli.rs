@@ -1,0 +1,167 @@
+//! The command line: one module for each command, and what they share.
+
+mod add;
+mod ask;
+mod change;
+mod demo;
+mod pause;
+mod remove;
+mod replay;
+mod resume;
+mod run;
+mod sources;
+mod status;
+mod unload;
+mod watch;
+
+mod events;
+mod flags;
+mod json;
+mod output;
+mod progress;
+mod signals;
+
+use std::{
+    error::Error,
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use tonic::Status;
+use tracing_subscriber::EnvFilter;
+
+use crate::client::{self, Client};
+
+/// Capture and the model have threads of their own, which leaves these little to do.
+const ASYNC_THREADS: usize = 2;
+
+/// Watches regions of a screen, asks a local vision-language model about the ones that changed, and
+/// streams the answers.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch a HUD that glanced draws itself; needs no display or config
+    Demo(demo::Args),
+    /// Run the daemon
+    Run(run::Args),
+    /// Print readings as they come, starting with the current ones
+    Watch(watch::Args),
+    /// Ask one question, about image files, a watch's region or nothing
+    Ask(ask::Args),
+    /// Run the watches over a folder of images or a video, without a daemon
+    Replay(replay::Args),
+    /// Show the daemon's model, watches and counters
+    Status,
+    /// List the displays and windows that can be watched
+    Sources,
+    /// Add a watch, until the daemon restarts
+    Add(add::Args),
+    /// Change some of a watch's settings, without editing the config file
+    Change(change::Args),
+    /// Stop a watch from looking
+    Pause(flags::WatchName),
+    /// Let a paused watch look again
+    Resume(flags::WatchName),
+    /// Remove a watch, without editing the config file
+    Remove(flags::WatchName),
+    /// Free the model and its caches until they are next needed
+    Unload,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Common {
+    /// The daemon's socket [default: glanced.sock in the user's runtime or data folder]
+    #[arg(long, global = true, env = "GLANCED_SOCKET", value_name = "PATH")]
+    socket: Option<PathBuf>,
+    /// Print one JSON object a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Common {
+    fn socket(&self) -> io::Result<PathBuf> {
+        self.socket.clone().map_or_else(client::default_socket, Ok)
+    }
+
+    async fn connect(&self) -> Result<Client> {
+        Ok(client::connect(&self.socket()?).await?)
+    }
+}
+
+/// The `glanced` program.
+pub fn main() -> ExitCode {
+    match start(Cli::parse()) {
+        Err(error) if !error.is::<output::Closed>() => {
+            output::note(format_args!("error: {}", explain(&error)));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn start(Cli { command, common }: Cli) -> Result<()> {
+    let filter = EnvFilter::try_from_env("GLANCED_LOG").unwrap_or_else(|_| EnvFilter::new("warn"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).log_internal_errors(false);
+    log.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(ASYNC_THREADS).enable_all().build()?;
+    let outcome = runtime.block_on(command.run(&common));
+    // A blocked read or a hung window system must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+impl Command {
+    async fn run(self, common: &Common) -> Result<()> {
+        match self {
+            Self::Demo(args) => demo::run(args, common).await,
+            Self::Run(args) => run::run(args, common).await,
+            Self::Watch(args) => watch::run(args, common).await,
+            Self::Ask(args) => ask::run(args, common).await,
+            Self::Replay(args) => replay::run(args, common).await,
+            Self::Status => status::run(common).await,
+            Self::Sources => sources::run(common).await,
+            Self::Add(args) => add::run(args, common).await,
+            Self::Change(args) => change::run(args, common).await,
+            Self::Pause(watch) => pause::run(watch.name, common).await,
+            Self::Resume(watch) => resume::run(watch.name, common).await,
+            Self::Remove(watch) => remove::run(watch.name, common).await,
+            Self::Unload => unload::run(common).await,
+        }
+    }
+}
+
+/// An error and its causes in one sentence, leaving out those that it already quotes.
+fn explain(error: &anyhow::Error) -> String {
+    match error.downcast_ref::<Status>() {
+        // Only a status that the transport made up has a source.
+        Some(status) if status.source().is_some() => "the connection to the daemon broke".to_owned(),
+        Some(status) => status.message().to_owned(),
+        None => error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |told, cause| {
+            if told.contains(&cause) { told } else { format!("{told}: {cause}") }
+        }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_flags_are_consistent() {
+        super::Cli::command().debug_assert();
+    }
+}

@@ -1,0 +1,71 @@
+//! A game's HUD, drawn here and offered to the daemon as its screen.
+
+use std::sync::Arc;
+
+use image::{Rgb, RgbImage};
+use parking_lot::Mutex;
+
+use crate::{
+    capture::{Grab, Listing, Region, Screen, Source, Target, Unavailable},
+    draw,
+    picture::{Picture, Rect},
+    watch::Still,
+};
+
+pub struct Gauge {
+    pub name: &'static str,
+    /// Where its number is drawn, under its name.
+    pub rect: Rect,
+    color: [u8; 3],
+}
+
+pub const GAUGES: [Gauge; 2] = [
+    Gauge { name: "health", rect: Rect { x: 20, y: 40, width: 120, height: 64 }, color: [255, 96, 80] },
+    Gauge { name: "ammo", rect: Rect { x: 180, y: 40, width: 120, height: 64 }, color: [255, 214, 90] },
+];
+
+/// A number for each gauge.
+pub type Values = [u32; GAUGES.len()];
+
+#[derive(Clone)]
+pub struct Hud {
+    shown: Arc<Mutex<Picture>>,
+}
+
+impl Hud {
+    pub fn new(values: Values) -> Self {
+        Self { shown: Arc::new(Mutex::new(paint(values))) }
+    }
+
+    pub fn show(&self, values: Values) {
+        *self.shown.lock() = paint(values);
+    }
+}
+
+fn paint(values: Values) -> Picture {
+    let mut image = RgbImage::from_pixel(320, 120, Rgb([24, 26, 34]));
+    for (Gauge { name, rect, color }, value) in GAUGES.iter().zip(values) {
+        draw::text(&mut image, &name.to_uppercase(), (rect.x + 20, 14), 20, [150, 156, 170]);
+        draw::text(&mut image, &value.to_string(), (rect.x + 20, rect.y + 4), 56, *color);
+    }
+    image.into()
+}
+
+impl Screen for Hud {
+    fn list(&self) -> Result<Listing, Unavailable> {
+        Ok(Listing::default())
+    }
+
+    fn open(&self, _target: &Target) -> Box<dyn Source> {
+        Box::new(self.clone())
+    }
+
+    fn exclude(&self, _windows: &[String]) {}
+}
+
+impl Source for Hud {
+    fn grab(&mut self, regions: &[Region]) -> Grab {
+        let shown = self.shown.lock().clone();
+        Still(shown).grab(regions)
+    }
+}

@@ -1,0 +1,186 @@
+//! Flags that several commands take.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Result;
+use clap::{
+    Args, ValueEnum,
+    builder::{NonEmptyStringValueParser, RangedU64ValueParser},
+};
+
+use crate::{
+    config::Config,
+    infer::InferSettings,
+    limits::{self, Limit},
+    model::EngineKind,
+    proto::{self, value_type::Kind, watch::Source},
+};
+
+/// Accepts a number from 1 to the limit.
+pub fn count(limit: Limit) -> RangedU64ValueParser<u32> {
+    RangedU64ValueParser::new().range(1..=limit.most as u64)
+}
+
+#[derive(Args)]
+pub struct ConfigFlags {
+    /// The config file [default: config.toml in the user's config folder, if it exists]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+impl ConfigFlags {
+    /// Flags win over the file.
+    pub fn load(&self) -> Result<Config> {
+        let mut config = Config::load(self.config.as_deref())?;
+        self.model.apply(&mut config.infer);
+        Ok(config)
+    }
+}
+
+#[derive(Args)]
+pub struct ModelFlags {
+    /// A name on the Hugging Face hub, a folder or a GGUF file [default: LiquidAI/LFM2.5-VL-450M].
+    /// The licence of the LFM models allows commercial use only under US$10M of revenue a year
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub model: Option<String>,
+    /// The model's quantisation, such as Q4_K_M [default: Q8_0]
+    #[arg(long, value_name = "NAME")]
+    quant: Option<String>,
+    /// What runs the model [default: mlx on Apple silicon, else llama]
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    engine: Option<EngineKind>,
+    /// Threads for the model [default: one for each physical core]
+    #[arg(long, value_name = "N", env = "GLANCED_THREADS", value_parser = count(limits::THREADS))]
+    threads: Option<u32>,
+    /// The most tokens in an answer, where a watch or question names no limit [default: 256]
+    #[arg(long, value_name = "N", value_parser = count(limits::ANSWER_TOKENS))]
+    max_tokens: Option<u32>,
+    /// Turn off drafts and the answer, prefix and feature caches
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl ModelFlags {
+    pub fn apply(&self, settings: &mut InferSettings) {
+        let model = &mut settings.model;
+        if let Some(name) = &self.model {
+            model.name.clone_from(name);
+        }
+        model.quant = self.quant.clone().or(model.quant.take());
+        model.engine = self.engine.unwrap_or(model.engine);
+        settings.threads = self.threads.or(settings.threads);
+        settings.max_tokens = self.max_tokens.unwrap_or(settings.max_tokens);
+        settings.no_cache |= self.no_cache;
+    }
+}
+
+/// How a question is put and answered, for `ask` and for watches.
+#[derive(Args)]
+pub struct AnswerFlags {
+    /// Read the answer as a value of this type
+    #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
+    kind: Option<KindFlag>,
+    /// The possible answers, with commas between them; implies --type choice
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    choices: Vec<String>,
+    /// The most tokens in an answer [default: the daemon's]
+    #[arg(long, value_name = "N", value_parser = count(limits::ANSWER_TOKENS))]
+    pub max_tokens: Option<u32>,
+    /// The most tokens that one view of a picture may cost [default: the model's]
+    #[arg(long, value_name = "N", value_parser = count(limits::IMAGE_TOKENS))]
+    image_tokens: Option<u32>,
+    /// Whether a large picture is cut into tiles, or shrunk to one view [default: true]
+    #[arg(long, value_name = "BOOL", ignore_case = true)]
+    tiles: Option<bool>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum KindFlag {
+    Text,
+    Integer,
+    Number,
+    Boolean,
+    Choice,
+}
+
+impl AnswerFlags {
+    pub fn value_type(&self) -> Option<proto::ValueType> {
+        let kind = match self.kind.or((!self.choices.is_empty()).then_some(KindFlag::Choice))? {
+            KindFlag::Text => Kind::Text,
+            KindFlag::Integer => Kind::Integer,
+            KindFlag::Number => Kind::Number,
+            KindFlag::Boolean => Kind::Boolean,
+            KindFlag::Choice => Kind::Choice,
+        };
+        Some(proto::ValueType { kind: kind.into(), choices: self.choices.clone() })
+    }
+
+    pub fn detail(&self, old: proto::Detail) -> proto::Detail {
+        proto::Detail {
+            image_tokens: self.image_tokens.or(old.image_tokens),
+            tiles: self.tiles.or(old.tiles),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct WatchName {
+    /// The watch's name
+    pub name: String,
+}
+
+/// The keys of a `[[watch]]`. The daemon checks them.
+#[derive(Args)]
+pub struct WatchFlags {
+    /// The question to ask about the region
+    #[arg(long, value_name = "QUESTION")]
+    ask: Option<String>,
+    /// A part of a window's title or app name
+    #[arg(long, value_name = "TEXT", conflicts_with = "display")]
+    window: Option<String>,
+    /// A display's number or name [default: the main display]
+    #[arg(long, value_name = "DISPLAY")]
+    display: Option<String>,
+    /// The region within the window or display [default: all of it]
+    #[arg(long, value_name = "X,Y,W,H", value_parser = rect, allow_hyphen_values = true)]
+    rect: Option<proto::Rect>,
+    /// The time between looks, such as 500ms [default: 1s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    every: Option<Duration>,
+    /// The colour of the value, such as '#ff0000', where its background moves
+    #[arg(long, value_name = "COLOR")]
+    text_color: Option<String>,
+    /// A box within the region whose changes do not count; may be repeated
+    #[arg(long, value_name = "X,Y,W,H", value_parser = rect, allow_hyphen_values = true)]
+    ignore: Vec<proto::Rect>,
+    #[command(flatten)]
+    answer: AnswerFlags,
+}
+
+impl WatchFlags {
+    /// Keeps whatever no flag names.
+    pub fn apply(self, old: proto::Watch) -> Result<proto::Watch> {
+        let display = self.display.map(Source::DisplayName);
+        Ok(proto::Watch {
+            source: self.window.map(Source::Window).or(display).or(old.source),
+            rect: self.rect.or(old.rect),
+            every: self.every.map(TryInto::try_into).transpose()?.or(old.every),
+            ask: self.ask.unwrap_or(old.ask),
+            r#type: self.answer.value_type().or(old.r#type),
+            text_color: self.text_color.unwrap_or(old.text_color),
+            ignore: if self.ignore.is_empty() { old.ignore } else { self.ignore },
+            max_tokens: self.answer.max_tokens.or(old.max_tokens),
+            detail: Some(self.answer.detail(old.detail.unwrap_or_default())),
+            ..old
+        })
+    }
+}
+
+/// Takes the brackets and spaces of a rect that was copied from a config file, too.
+fn rect(text: &str) -> Result<proto::Rect, &'static str> {
+    let list = format!("[{}]", text.trim().trim_matches(['[', ']']));
+    let (x, y, width, height) = serde_json::from_str(&list).map_err(|_| "expected x,y,width,height")?;
+    Ok(proto::Rect { x, y, width, height })
+}

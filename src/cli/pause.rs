@@ -1,0 +1,11 @@
+//! `glanced pause`
+
+use anyhow::Result;
+
+use super::{Common, status};
+use crate::proto::PauseWatchRequest;
+
+pub async fn run(name: String, common: &Common) -> Result<()> {
+    let paused = common.connect().await?.pause_watch(PauseWatchRequest { name }).await?;
+    status::confirm(paused.get_ref(), "paused", common)
+}

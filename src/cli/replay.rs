@@ -1,0 +1,65 @@
+//! `glanced replay`
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+
+use super::{
+    Common,
+    events::{Label, Printer},
+    flags::ConfigFlags,
+    progress,
+};
+use crate::{
+    capture::Replay,
+    config::EVERY,
+    infer::Infer,
+    watch::{Event, Pace, Playback},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of images, taken in natural order, or an image or a video
+    path: PathBuf,
+    /// Show frames at their own pace, and skip those that the model is too slow for
+    #[arg(long)]
+    realtime: bool,
+    /// The time between frames [default: a video's own rate, and 1s for images]
+    #[arg(long, value_name = "TIME", value_parser = every)]
+    every: Option<Duration>,
+    #[command(flatten)]
+    config: ConfigFlags,
+}
+
+fn every(text: &str) -> Result<Duration> {
+    let every = humantime::parse_duration(text)?;
+    ensure!(EVERY.contains(&every), "must be from 1ms to 24h");
+    Ok(every)
+}
+
+pub async fn run(args: Args, common: &Common) -> Result<()> {
+    let config = args.config.load()?;
+    ensure!(
+        config.watches.iter().any(|watch| !watch.paused),
+        "the config has no watch to run: add a [[watch]] to it"
+    );
+    let frames = Replay::open(&args.path, args.every)?;
+    let pace = if args.realtime { Pace::Realtime } else { Pace::Stepwise };
+    let mut printer = Printer::new(common.json, Label::Frame);
+    printer.align(config.watches.iter().map(|watch| watch.name.as_str()));
+
+    let infer = Infer::start(config.infer);
+    let play = async {
+        progress::load(&infer).await?;
+        let mut playback = Playback::start(&config.watches, frames, pace, infer.clone())?;
+        while let Some(event) = playback.next().await? {
+            if !matches!(*event, Event::Token { .. } | Event::Heartbeat { .. }) {
+                printer.print(&Arc::unwrap_or_clone(event).into())?;
+            }
+        }
+        Ok(())
+    };
+    let outcome = play.await;
+    infer.shutdown().await;
+    outcome
+}

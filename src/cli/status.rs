@@ -1,0 +1,117 @@
+//! `glanced status`
+
+use anyhow::Result;
+use console::style;
+use indicatif::HumanBytes;
+
+use super::{Common, events, json, output};
+use crate::proto::{Counters, DaemonStatus, GetStatusRequest, Model, WatchCounters, WatchStatus};
+
+pub async fn run(common: &Common) -> Result<()> {
+    let status = common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner();
+    let socket = common.socket()?.display().to_string();
+    if common.json {
+        return output::json(&json::status(&status, &socket));
+    }
+    let model = status.model.clone().unwrap_or_default();
+    let config = if status.config_path.is_empty() { "none" } else { &status.config_path };
+    fact("daemon", &format!("glanced {}, pid {}, on {socket}", status.version, status.pid))?;
+    fact("config", config)?;
+    fact("model", &describe_model(&model))?;
+    fact("engine", &describe_engine(&model))?;
+    output::line("")?;
+    watches(&status.watches)?;
+    output::line("")?;
+    ladder(&status)
+}
+
+/// Tells what became of a watch that a command has just altered.
+pub fn confirm(status: &WatchStatus, done: &str, common: &Common) -> Result<()> {
+    if common.json {
+        return output::json(&json::watch_status(status));
+    }
+    output::line(format_args!("{done} {}", output::one_line(name(status))))
+}
+
+pub fn total(watches: &[WatchStatus], count: fn(WatchCounters) -> u64) -> u64 {
+    watches.iter().filter_map(|watch| watch.counters).map(count).sum()
+}
+
+fn name(status: &WatchStatus) -> &str {
+    status.watch.as_ref().map_or("", |watch| &watch.name)
+}
+
+fn fact(label: &str, text: &str) -> Result<()> {
+    output::line(format_args!("{:9} {}", style(label).bold(), output::one_line(text)))
+}
+
+fn describe_model(model: &Model) -> String {
+    let name = format!("{} {}", model.name, model.quant);
+    let detail = match &model.loading {
+        Some(step) if step.total_bytes > 0 => {
+            format!(" ({}, {} of {})", step.step, HumanBytes(step.done_bytes), HumanBytes(step.total_bytes))
+        }
+        Some(step) => format!(" ({})", step.step),
+        None if model.error.is_empty() => String::new(),
+        None => format!(": {}", model.error),
+    };
+    format!("{}, {}{detail}", name.trim_end(), json::model_state(model))
+}
+
+fn describe_engine(model: &Model) -> String {
+    let Some(hardware) = &model.hardware else { return model.engine.clone() };
+    let features = hardware.cpu_features.join(" ");
+    format!(
+        "{} on {}; threads: {}; CPU features: {features}",
+        model.engine, hardware.device, hardware.threads
+    )
+}
+
+fn watches(watches: &[WatchStatus]) -> Result<()> {
+    if watches.is_empty() {
+        return output::line("no watches; `glanced add` starts one");
+    }
+    let rows = watches.iter().map(|status| {
+        let counters = status.counters.unwrap_or_default();
+        let value = status.reading.as_ref().map_or_else(String::new, |reading| {
+            let value = events::plain(&reading.value);
+            format!(
+                "{}{}",
+                console::truncate_str(&value, 40, "…"),
+                if reading.stale { " (stale)" } else { "" }
+            )
+        });
+        let state = match status.error.as_str() {
+            "" => events::capture_state(&status.capture),
+            error => format!("failing: {error}"),
+        };
+        let [frames, model, cache] = [counters.frames, counters.model_readings, counters.cache_readings]
+            .map(|count| count.to_string());
+        [name(status).to_owned(), value, frames, model, cache, state]
+    });
+    output::table(["watch", "value", "frames", "model", "cache", "state"], rows)
+}
+
+/// What each rung has spared the next.
+fn ladder(status: &DaemonStatus) -> Result<()> {
+    let gate = |count| total(&status.watches, count);
+    let all: Counters = status.counters.unwrap_or_default();
+    let rungs = [
+        ("gate", "frames", gate(|it| it.gate_skips), gate(|it| it.gate_passes), None),
+        (
+            "answers",
+            "requests",
+            all.answer_hits + all.answers_shared,
+            all.answer_misses,
+            Some(all.answer_bytes),
+        ),
+        ("prefixes", "tokens", all.tokens_restored, all.tokens_prefilled, Some(all.prefix_bytes)),
+        ("features", "tiles", all.tiles_reused, all.tiles_encoded, Some(all.feature_bytes)),
+        ("decoding", "steps", all.tokens_forced + all.drafts_accepted, all.steps, None),
+    ];
+    let rows = rungs.map(|(rung, unit, spared, done, bytes)| {
+        let memory = bytes.map(|bytes| HumanBytes(bytes).to_string()).unwrap_or_default();
+        [rung.to_owned(), format!("{spared} of {} {unit}", spared + done), memory]
+    });
+    output::table(["rung", "spared", "memory"], rows)
+}

@@ -1,0 +1,62 @@
+//! Connects to a running daemon.
+//!
+//! ```no_run
+//! use glanced::{client, proto};
+//!
+//! # async fn print_readings() -> Result<(), Box<dyn std::error::Error>> {
+//! let mut daemon = client::connect(&client::default_socket()?).await?;
+//! let mut events = daemon.subscribe(proto::SubscribeRequest::default()).await?.into_inner();
+//! while let Some(event) = events.message().await? {
+//!     if let Some(proto::event::Kind::Reading(reading)) = event.kind {
+//!         println!("{}: {}", reading.watch, reading.text);
+//!     }
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+use std::{
+    error::Error,
+    io, iter,
+    path::{Path, PathBuf},
+};
+
+use tonic::transport::{Channel, Endpoint};
+
+use crate::{paths, proto::glanced_client::GlancedClient};
+
+/// Cheap to clone. Clones share one connection, which is opened again when it breaks.
+pub type Client = GlancedClient<Channel>;
+
+/// Nothing answers on a socket.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "no daemon answers on {socket} ({reason}): start one with `glanced run`, or name its socket with --socket"
+)]
+pub struct ConnectError {
+    socket: PathBuf,
+    reason: String,
+}
+
+/// Where a daemon listens unless `--socket` or `GLANCED_SOCKET` says otherwise.
+pub fn default_socket() -> io::Result<PathBuf> {
+    paths::socket()
+}
+
+/// Connects to the daemon on `socket`.
+pub async fn connect(socket: &Path) -> Result<Client, ConnectError> {
+    // The status of many watches can pass the default limit.
+    Ok(Client::new(channel(socket).await?).max_decoding_message_size(usize::MAX))
+}
+
+/// A bare connection, on which the health and reflection services answer too.
+pub async fn channel(socket: &Path) -> Result<Channel, ConnectError> {
+    let failed = |reason| ConnectError { socket: socket.to_owned(), reason };
+    let path = socket.to_str().ok_or_else(|| failed("its path is not UTF-8".to_owned()))?;
+    let connect = async { Endpoint::from_shared(format!("unix://{path}"))?.connect().await };
+    connect.await.map_err(|error| failed(root_cause(&error).to_string()))
+}
+
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {
+    iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error)
+}

@@ -1,0 +1,116 @@
+//! The daemon: the model and the watches, behind a socket.
+
+mod ask;
+mod convert;
+mod error;
+mod health;
+mod service;
+mod socket;
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use tokio::{net::UnixListener, task::JoinHandle, time::timeout};
+use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
+use tokio_util::sync::CancellationToken;
+use tonic::{service::Routes, transport::Server};
+use tonic_reflection::server::Builder as Reflection;
+
+use self::{
+    service::Service,
+    socket::{Claim, SocketError},
+};
+use crate::{
+    capture::Screen,
+    config::Config,
+    infer::Infer,
+    limits,
+    proto::{self, glanced_server::GlancedServer},
+    watch::{WatchError, Watches},
+};
+
+/// How long answers in flight get to finish when the daemon stops.
+const DRAIN: Duration = Duration::from_secs(3);
+/// How long the model then gets to reach a point where it can stop.
+const MODEL_STOP: Duration = Duration::from_secs(5);
+/// How long clients then get to hear why their answers ended.
+const FAREWELL: Duration = Duration::from_millis(250);
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+const FIRST_READING_ID: u64 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Socket(#[from] SocketError),
+    #[error(transparent)]
+    Watch(#[from] WatchError),
+}
+
+pub struct Daemon {
+    infer: Infer,
+    watches: Watches,
+    stopping: CancellationToken,
+    server: JoinHandle<()>,
+    _socket: Claim,
+}
+
+impl Daemon {
+    /// The socket answers from now on. The model is loaded when it is first needed.
+    pub async fn start(config: Config, screen: Arc<dyn Screen>, socket: &Path) -> Result<Self, StartError> {
+        let (listener, claim) = socket::listen(socket)?;
+        let infer = Infer::start(config.infer.clone());
+        let watches = Watches::start(screen.clone(), infer.clone(), FIRST_READING_ID);
+        watches.apply(&config)?;
+        let stopping = CancellationToken::new();
+        let service = Service::new(infer.clone(), watches.clone(), screen, config.path);
+        let server = tokio::spawn(serve(listener, service, infer.clone(), stopping.clone()));
+        Ok(Self { infer, watches, stopping, server, _socket: claim })
+    }
+
+    pub fn infer(&self) -> &Infer {
+        &self.infer
+    }
+
+    /// Takes a bounded time, whatever clients and the model do, and removes the socket.
+    pub async fn stop(mut self) {
+        self.stopping.cancel();
+        self.watches.shutdown();
+        let drained = timeout(DRAIN, &mut self.server).await.is_ok();
+        if timeout(MODEL_STOP, self.infer.shutdown()).await.is_err() {
+            tracing::warn!("the model did not stop in time");
+        }
+        if !drained {
+            let _ = timeout(FAREWELL, &mut self.server).await;
+        }
+    }
+}
+
+async fn serve(listener: UnixListener, service: Service, infer: Infer, stopping: CancellationToken) {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    let reflection = || {
+        Reflection::configure()
+            .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let routes =
+        Routes::new(GlancedServer::new(service).max_decoding_message_size(limits::REQUEST_BYTES.most))
+            .add_service(health)
+            .add_service(reflection().build_v1().expect("the built-in descriptors are valid"))
+            .add_service(reflection().build_v1alpha().expect("the built-in descriptors are valid"));
+    // tonic tries again at once, which would spin while the process is out of file descriptors.
+    let connections = UnixListenerStream::new(listener).then(|accepted| async {
+        if let Err(error) = &accepted {
+            tracing::warn!("cannot accept a client: {error}");
+            tokio::time::sleep(ACCEPT_RETRY).await;
+        }
+        accepted
+    });
+    let until_stopped = async {
+        stopping.run_until_cancelled(health::follow(&reporter, infer.state())).await;
+        health::close(reporter).await;
+    };
+    let served =
+        Server::builder().add_routes(routes).serve_with_incoming_shutdown(connections, until_stopped);
+    if let Err(error) = served.await {
+        tracing::error!("the gRPC server failed: {error}");
+    }
+}

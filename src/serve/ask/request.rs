@@ -1,0 +1,151 @@
+//! From an Ask as it arrives to a request for the model. Limits are checked before any picture is
+//! decoded.
+
+use std::time::Instant;
+
+use image::RgbImage;
+use tokio::{sync::Semaphore, task};
+
+use crate::{
+    infer::{Decoding, Message, Origin, Part, Query, Request, Role, Sampling},
+    limits,
+    model::Detail,
+    picture::{DecodeError, Picture},
+    proto::{self, image::Source, part::Content},
+    serve::{convert, error::Failure},
+    watch::Watches,
+};
+
+/// Up to this many pixels, decoding and hashing take less time than a trip to another thread.
+const INLINE_PIXELS: usize = 256 * 256;
+
+/// Bounds the memory that large pictures take while they are decoded.
+static DECODERS: Semaphore = Semaphore::const_new(2);
+
+pub async fn read(
+    asked: proto::AskRequest,
+    watches: &Watches,
+    received: Instant,
+) -> Result<Request, Failure> {
+    let proto::AskRequest { question, images, messages, r#type, detail, decoding, draft, no_cache } = asked;
+    limits::PROMPT_BYTES.check(draft.len())?;
+    let kind = r#type.map(convert::kind).transpose()?;
+    let messages = read_messages(conversation(question, images, messages)?, watches).await?;
+    let detail = detail.map_or_else(Detail::default, Detail::from);
+    let query = Query { messages, kind, detail, decoding: decoding.unwrap_or_default().into() };
+    let draft = (!draft.is_empty()).then_some(draft);
+    Ok(Request { query, origin: Origin::Ask, waiting_since: received, draft, no_cache })
+}
+
+fn conversation(
+    question: String,
+    images: Vec<proto::Image>,
+    messages: Vec<proto::Message>,
+) -> Result<Vec<proto::Message>, Failure> {
+    limits::REQUEST_IMAGES.check(images.len())?;
+    limits::REQUEST_MESSAGES.check(messages.len())?;
+    match (question.trim().is_empty(), messages.is_empty()) {
+        (false, true) => {
+            let parts = images.into_iter().map(proto::Part::from).chain([question.into()]).collect();
+            Ok(vec![proto::Message { role: proto::Role::User.into(), parts }])
+        }
+        (true, false) if images.is_empty() => Ok(messages),
+        (true, true) => Err(Failure::invalid("there is nothing to answer: give a question or messages")),
+        _ => Err(Failure::invalid("give either a question with its images, or messages, but not both")),
+    }
+}
+
+async fn read_messages(messages: Vec<proto::Message>, watches: &Watches) -> Result<Vec<Message>, Failure> {
+    let sources = || {
+        messages.iter().flat_map(|message| &message.parts).filter_map(|part| match &part.content {
+            Some(Content::Image(image)) => image.source.as_ref(),
+            _ => None,
+        })
+    };
+    limits::REQUEST_IMAGES.check(sources().count())?;
+    let (mut pixels, mut crops) = (0, Vec::new());
+    for source in sources() {
+        let found = match source {
+            Source::File(file) => Picture::pixels_in(file)?,
+            Source::Rgb(rgb) => rgb.width as usize * rgb.height as usize,
+            Source::Watch(name) => {
+                let crop = watches.crop(name).await?;
+                crops.push(crop.clone());
+                crop.width() as usize * crop.height() as usize
+            }
+        };
+        limits::IMAGE_PIXELS.check(found)?;
+        pixels += found;
+        limits::REQUEST_PIXELS.check(pixels)?;
+    }
+
+    let decode = move || {
+        let mut crops = crops.into_iter();
+        messages.into_iter().map(|message| read_message(message, &mut crops)).collect()
+    };
+    if pixels <= INLINE_PIXELS {
+        return decode();
+    }
+    // The thread keeps the permit, as it runs on when the client leaves.
+    let permit = DECODERS.acquire().await;
+    task::spawn_blocking(move || (decode(), permit).0).await?
+}
+
+/// `crops` holds a picture for each part that names a watch, in order.
+fn read_message(
+    message: proto::Message,
+    crops: &mut impl Iterator<Item = Picture>,
+) -> Result<Message, Failure> {
+    let role = match message.role() {
+        proto::Role::System => Role::System,
+        proto::Role::User => Role::User,
+        proto::Role::Assistant => Role::Assistant,
+        proto::Role::Unspecified => return Err(Failure::invalid("a message needs a role")),
+    };
+    let parts = message.parts.into_iter().map(|part| {
+        let picture = match part.content {
+            Some(Content::Text(text)) => return Ok(Part::Text(text)),
+            Some(Content::Image(image)) => match image.source {
+                Some(Source::File(file)) => Some(Picture::decode(&file)?),
+                Some(Source::Rgb(rgb)) => Some(from_rgb(rgb)?),
+                Some(Source::Watch(_)) => crops.next(),
+                None => None,
+            },
+            None => None,
+        };
+        let picture = picture.ok_or_else(|| Failure::invalid("a part holds neither text nor an image"))?;
+        // The picture keeps its digest, so the caches need not compute it on an async thread.
+        picture.digest();
+        Ok(Part::Image(picture))
+    });
+    Ok(Message { role, parts: parts.collect::<Result<_, Failure>>()? })
+}
+
+fn from_rgb(proto::RgbPixels { width, height, data }: proto::RgbPixels) -> Result<Picture, Failure> {
+    let (found, needed) = (data.len(), width as usize * height as usize * 3);
+    if needed == 0 {
+        return Err(DecodeError::Empty.into());
+    }
+    let image = RgbImage::from_raw(width, height, data).filter(|_| found == needed);
+    image.map(Picture::from).ok_or_else(|| {
+        Failure::invalid(format!("{width}x{height} RGB pixels take {needed} bytes, but `data` has {found}"))
+    })
+}
+
+impl From<proto::Detail> for Detail {
+    fn from(detail: proto::Detail) -> Self {
+        Self { image_tokens: detail.image_tokens, tiles: detail.tiles.unwrap_or(Self::default().tiles) }
+    }
+}
+
+impl From<proto::Decoding> for Decoding {
+    fn from(proto::Decoding { max_tokens, min_tokens, sampling }: proto::Decoding) -> Self {
+        let sampling = sampling.map(|sampling| Sampling {
+            temperature: sampling.temperature.unwrap_or(1.0),
+            min_p: sampling.min_p,
+            repetition_penalty: sampling.repetition_penalty.unwrap_or(1.0),
+            seed: sampling.seed,
+        });
+        Self { max_tokens, min_tokens, sampling }
+    }
+}

@@ -1,0 +1,97 @@
+use super::milliseconds;
+use crate::{
+    capture::{State, Unavailable},
+    proto::{self, capture, event::Kind},
+    watch::{CaptureState, Event, Freshness, Reading, WatchError},
+};
+
+impl From<Event> for proto::Event {
+    fn from(event: Event) -> Self {
+        let kind = match event {
+            Event::Reading(reading) => Kind::Reading(reading.into()),
+            Event::Changed { watch, frame, captured_at } => Kind::Changed(proto::Changed {
+                watch: watch.to_string(),
+                frame,
+                captured_at: Some(captured_at.into()),
+            }),
+            Event::Token { watch, frame, offset, text } => {
+                Kind::Token(proto::Token { watch: watch.to_string(), frame, offset: offset as u32, text })
+            }
+            Event::Failed { watch, frame, error, retry_in } => Kind::Failed(proto::Failed {
+                watch: watch.to_string(),
+                frame,
+                message: error.to_string(),
+                retry_in: retry_in.try_into().ok(),
+            }),
+            Event::Capture { watch, state } => {
+                Kind::Capture(proto::CaptureChanged { watch: watch.to_string(), capture: Some(state.into()) })
+            }
+            Event::Removed { watch } => Kind::Removed(proto::Removed { watch: watch.to_string() }),
+            Event::Skipped { events } => Kind::Skipped(proto::Skipped { events }),
+            Event::Heartbeat { at, watches } => Kind::Heartbeat(proto::Heartbeat {
+                at: Some(at.into()),
+                watches: watches.into_iter().map(Into::into).collect(),
+            }),
+        };
+        Self { kind: Some(kind) }
+    }
+}
+
+impl From<Reading> for proto::Reading {
+    fn from(reading: Reading) -> Self {
+        Self {
+            id: reading.id,
+            watch: reading.watch.to_string(),
+            frame: reading.frame,
+            captured_at: Some(reading.captured_at.into()),
+            text: reading.text,
+            value: proto::Value::from_json(reading.value),
+            confidence: reading.confidence,
+            served_by: proto::ServedBy::from(reading.served_by).into(),
+            latency_ms: milliseconds(reading.latency),
+            stale: reading.stale,
+        }
+    }
+}
+
+impl From<Freshness> for proto::Freshness {
+    fn from(Freshness { watch, capture, checked_at, reading_id, fresh }: Freshness) -> Self {
+        Self {
+            watch: watch.to_string(),
+            capture: Some(capture.into()),
+            checked_at: checked_at.map(Into::into),
+            reading_id,
+            fresh,
+        }
+    }
+}
+
+impl From<CaptureState> for proto::Capture {
+    fn from(capture: CaptureState) -> Self {
+        let (state, message) = match capture {
+            CaptureState::Starting => (capture::State::Starting, String::new()),
+            CaptureState::Live => (capture::State::Live, String::new()),
+            CaptureState::Paused => (capture::State::Paused, String::new()),
+            CaptureState::Blank => (capture::State::Blank, WatchError::Blank.to_string()),
+            CaptureState::Unavailable(Unavailable { state, message }) => (state.into(), message),
+        };
+        Self { state: state.into(), message }
+    }
+}
+
+impl From<State> for capture::State {
+    fn from(state: State) -> Self {
+        match state {
+            State::Disconnected => Self::Disconnected,
+            State::Stalled => Self::Stalled,
+            State::PermissionDenied => Self::PermissionDenied,
+            State::Stopped => Self::Stopped,
+            State::Unsupported => Self::Unsupported,
+            State::Gone => Self::Gone,
+            State::Ambiguous => Self::Ambiguous,
+            State::Hidden => Self::Hidden,
+            State::Excluded => Self::Excluded,
+            State::Outside => Self::Outside,
+        }
+    }
+}

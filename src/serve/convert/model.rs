@@ -1,0 +1,63 @@
+use crate::{
+    infer::{Counters, Hardware, InferSettings, ModelState, ServedBy, Work},
+    model::LoadProgress,
+    proto::{self, model::State},
+};
+
+pub fn model(settings: InferSettings, state: ModelState) -> proto::Model {
+    let model = proto::Model {
+        name: settings.model.name,
+        quant: settings.model.quant.unwrap_or_default(),
+        engine: settings.model.engine.to_string(),
+        context: settings.context,
+        max_tokens: settings.max_tokens,
+        no_cache: settings.no_cache,
+        ..proto::Model::default()
+    };
+    match state {
+        ModelState::Unloaded => proto::Model { state: State::Unloaded.into(), ..model },
+        ModelState::Loading(progress) => {
+            proto::Model { state: State::Loading.into(), loading: Some(progress.into()), ..model }
+        }
+        ModelState::Ready(hardware) => {
+            proto::Model { state: State::Ready.into(), hardware: Some(hardware.into()), ..model }
+        }
+        ModelState::Failed(error) => {
+            proto::Model { state: State::Failed.into(), error: error.to_string(), ..model }
+        }
+    }
+}
+
+impl From<ServedBy> for proto::ServedBy {
+    fn from(served_by: ServedBy) -> Self {
+        match served_by {
+            ServedBy::Model => Self::Model,
+            ServedBy::Cache => Self::Cache,
+        }
+    }
+}
+
+/// Converts structs whose messages have the same fields. A field that only one of them has is a
+/// compile error.
+macro_rules! same_fields {
+    ($($name:ident { $($field:ident),* $(,)? })*) => {$(
+        impl From<$name> for proto::$name {
+            fn from($name { $($field),* }: $name) -> Self {
+                Self { $($field),* }
+            }
+        }
+    )*};
+}
+
+same_fields! {
+    LoadProgress { step, done_bytes, total_bytes }
+    Hardware { device, cpu_features, threads }
+    Work { prompt_tokens, prefilled_tokens, tiles, tiles_encoded, answer_tokens, steps }
+    Counters {
+        answer_hits, answer_misses, answers_shared, answer_bytes,
+        tokens_prefilled, tokens_restored, prefix_bytes, attention_bytes,
+        tiles_encoded, tiles_reused, feature_bytes,
+        answer_tokens, steps, tokens_forced, tokens_drafted, drafts_accepted,
+        cancelled, queued, model_micros,
+    }
+}

@@ -1,0 +1,125 @@
+//! A client's watch goes through the same checks as one from the config file.
+
+use std::time::Duration;
+
+use crate::{
+    capture::Target,
+    config::{KeyError, RawDisplay, RawWatch, WatchConfig},
+    proto::{self, value_type, watch::Source},
+    value::Kind,
+    watch::{WatchCounters, WatchStatus},
+};
+
+pub fn watch_config(watch: Option<proto::Watch>) -> Result<WatchConfig, KeyError> {
+    let watch = watch.unwrap_or_default();
+    let (window, display) = match watch.source {
+        Some(Source::Window(window)) => (Some(window), None),
+        Some(Source::DisplayNumber(number)) => (None, Some(RawDisplay::Number(number))),
+        Some(Source::DisplayName(name)) => (None, Some(RawDisplay::Name(name))),
+        None => (None, None),
+    };
+    let numbers =
+        |rect: proto::Rect| vec![rect.x.into(), rect.y.into(), rect.width.into(), rect.height.into()];
+    let every =
+        watch.every.map(Duration::try_from).transpose().map_err(|error| KeyError::new("every", error))?;
+    let detail = watch.detail.unwrap_or_default();
+    let raw = RawWatch {
+        name: watch.name,
+        window,
+        display,
+        rect: watch.rect.map(numbers),
+        every: every.map(|every| humantime::format_duration(every).to_string()),
+        ask: watch.ask,
+        text_color: Some(watch.text_color).filter(|color| !color.is_empty()),
+        ignore: watch.ignore.into_iter().map(numbers).collect(),
+        max_tokens: watch.max_tokens,
+        image_tokens: detail.image_tokens,
+        tiles: detail.tiles,
+        paused: watch.paused,
+        ..typed(watch.r#type.unwrap_or_default())?
+    };
+    raw.resolve()
+}
+
+pub fn kind(value_type: proto::ValueType) -> Result<Kind, KeyError> {
+    typed(value_type)?.kind()
+}
+
+/// A watch that has only the keys of its type.
+fn typed(proto::ValueType { kind, choices }: proto::ValueType) -> Result<RawWatch, KeyError> {
+    let kind = match value_type::Kind::try_from(kind).map_err(|error| KeyError::new("type", error))? {
+        value_type::Kind::Unspecified | value_type::Kind::Text => "text",
+        value_type::Kind::Integer => "integer",
+        value_type::Kind::Number => "number",
+        value_type::Kind::Boolean => "boolean",
+        value_type::Kind::Choice => "choice",
+    };
+    Ok(RawWatch { kind: Some(kind.to_owned()), choices, ..RawWatch::default() })
+}
+
+impl From<Kind> for proto::ValueType {
+    fn from(kind: Kind) -> Self {
+        let (kind, choices) = match kind {
+            Kind::Text => (value_type::Kind::Text, Vec::new()),
+            Kind::Integer => (value_type::Kind::Integer, Vec::new()),
+            Kind::Number => (value_type::Kind::Number, Vec::new()),
+            Kind::Boolean => (value_type::Kind::Boolean, Vec::new()),
+            Kind::Choice(choices) => (value_type::Kind::Choice, choices),
+        };
+        Self { kind: kind.into(), choices }
+    }
+}
+
+impl From<WatchConfig> for proto::Watch {
+    fn from(config: WatchConfig) -> Self {
+        let source = match config.target {
+            Target::MainDisplay => None,
+            Target::DisplayNumber(number) => Some(Source::DisplayNumber(number)),
+            Target::DisplayName(name) => Some(Source::DisplayName(name)),
+            Target::Window(window) => Some(Source::Window(window)),
+        };
+        let detail =
+            proto::Detail { image_tokens: config.detail.image_tokens, tiles: Some(config.detail.tiles) };
+        Self {
+            name: config.name,
+            source,
+            rect: config.rect.map(Into::into),
+            every: config.every.try_into().ok(),
+            ask: config.ask,
+            r#type: Some(config.kind.into()),
+            text_color: config.text_color.map(|rgb| format!("#{}", hex::encode(rgb))).unwrap_or_default(),
+            ignore: config.ignore.into_iter().map(Into::into).collect(),
+            max_tokens: config.max_tokens,
+            detail: Some(detail),
+            paused: config.paused,
+        }
+    }
+}
+
+impl From<WatchStatus> for proto::WatchStatus {
+    fn from(status: WatchStatus) -> Self {
+        Self {
+            watch: Some(WatchConfig::clone(&status.config).into()),
+            from_file: status.from_file,
+            capture: Some(status.capture.into()),
+            checked_at: status.checked_at.map(Into::into),
+            reading: status.reading.map(Into::into),
+            pending: status.pending,
+            error: status.error.map(|error| error.to_string()).unwrap_or_default(),
+            counters: Some(status.counters.into()),
+        }
+    }
+}
+
+impl From<WatchCounters> for proto::WatchCounters {
+    fn from(counters: WatchCounters) -> Self {
+        Self {
+            frames: counters.frames,
+            gate_passes: counters.gate_passes,
+            gate_skips: counters.gate_skips,
+            model_readings: counters.served_by_model,
+            cache_readings: counters.served_by_cache,
+            failures: counters.failures,
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The standard health service, which follows the model.
+
+use tokio::sync::watch;
+use tonic_health::{ServingStatus, server::HealthReporter};
+
+use crate::{infer::ModelState, proto::glanced_server::SERVICE_NAME};
+
+/// The empty name stands for the whole server.
+const SERVICES: [&str; 2] = ["", SERVICE_NAME];
+
+pub async fn follow(reporter: &HealthReporter, mut model: watch::Receiver<ModelState>) {
+    let mut reported = None;
+    loop {
+        let status = match *model.borrow_and_update() {
+            // An unloaded model is at rest: the next request loads it.
+            ModelState::Ready(_) | ModelState::Unloaded => ServingStatus::Serving,
+            ModelState::Loading(_) | ModelState::Failed(_) => ServingStatus::NotServing,
+        };
+        if reported.replace(status) != Some(status) {
+            report(reporter, status).await;
+        }
+        if model.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+pub async fn report(reporter: &HealthReporter, status: ServingStatus) {
+    for service in SERVICES {
+        reporter.set_service_status(service, status).await;
+    }
+}
+
+/// Tells those who watch the health that the daemon is going, and ends their streams.
+pub async fn close(mut reporter: HealthReporter) {
+    report(&reporter, ServingStatus::NotServing).await;
+    for service in SERVICES {
+        reporter.clear_service_status(service).await;
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests through the real binary, one module a topic.
+
+mod ask;
+mod daemon;
+mod demo;
+mod replay;
+mod support;

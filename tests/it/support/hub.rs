@@ -1,0 +1,41 @@
+//! A model hub on loopback that keeps every request waiting until it is told to refuse them all.
+
+use axum::{Router, http::StatusCode};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::Home;
+
+pub struct MockHub {
+    url: String,
+    refusing: CancellationToken,
+}
+
+impl MockHub {
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let refusing = CancellationToken::new();
+        let told = refusing.clone();
+        let answer = move || async move {
+            told.cancelled().await;
+            StatusCode::FORBIDDEN
+        };
+        tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+        Self { url, refusing }
+    }
+
+    pub fn refuse(&self) {
+        self.refusing.cancel();
+    }
+
+    /// A home that knows no other hub, and has downloaded nothing.
+    pub fn home(&self) -> Home {
+        let home = Home::new();
+        let cache = home.path("hub").display().to_string();
+        home.with_env("HF_ENDPOINT", &self.url)
+            .with_env("HF_HOME", &cache)
+            .with_env("HF_HUB_CACHE", cache)
+            .with_env("NO_PROXY", "127.0.0.1")
+    }
+}

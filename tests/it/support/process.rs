@@ -1,0 +1,101 @@
+//! A running command and what it has printed.
+
+use std::process::ExitStatus;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, BufReader},
+    process::{Child, Command},
+    sync::watch,
+};
+
+use super::patiently;
+
+/// Killed when dropped.
+pub struct Process {
+    child: Child,
+    stdout: watch::Receiver<String>,
+    stderr: watch::Receiver<String>,
+}
+
+impl Process {
+    pub fn spawn(mut command: Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        Self { stdout: collect(child.stdout.take()), stderr: collect(child.stderr.take()), child }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
+    }
+
+    pub async fn await_stdout(&mut self, text: &str) {
+        let printed = patiently(text, self.stdout.wait_for(|all| all.contains(text))).await.is_ok();
+        assert!(printed, "it ended without {text:?}:\n{}{}", *self.stdout.borrow(), *self.stderr.borrow());
+    }
+
+    pub async fn await_stderr(&mut self, text: &str) {
+        let printed = patiently(text, self.stderr.wait_for(|all| all.contains(text))).await.is_ok();
+        assert!(printed, "it ended without {text:?}:\n{}", *self.stderr.borrow());
+    }
+
+    pub async fn finish(mut self) -> Finished {
+        let status = patiently("the command to end", self.child.wait()).await.unwrap();
+        Finished { status, stdout: everything(self.stdout).await, stderr: everything(self.stderr).await }
+    }
+}
+
+fn collect(pipe: Option<impl AsyncRead + Send + Unpin + 'static>) -> watch::Receiver<String> {
+    let (sender, receiver) = watch::channel(String::new());
+    tokio::spawn(async move {
+        let Some(mut pipe) = pipe.map(BufReader::new) else { return };
+        let mut line = String::new();
+        while pipe.read_line(&mut line).await.unwrap() > 0 {
+            sender.send_modify(|all| all.push_str(&line));
+            line.clear();
+        }
+    });
+    receiver
+}
+
+async fn everything(mut printed: watch::Receiver<String>) -> String {
+    while printed.changed().await.is_ok() {}
+    printed.borrow().clone()
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn succeeded(&self) -> &Self {
+        assert!(self.status.success(), "{}:\n{}", self.status, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn failed_naming(&self, cause: &str) {
+        assert!(matches!(self.status.code(), Some(1 | 2)), "{}:\n{}", self.status, self.stderr);
+        assert!(self.stderr.contains(cause), "{cause:?} is not in:\n{}", self.stderr);
+    }
+
+    /// Every line of a successful command's output.
+    #[track_caller]
+    pub fn json(&self) -> Vec<Value> {
+        self.succeeded().stdout.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    }
+
+    #[track_caller]
+    pub fn last_json(&self) -> Value {
+        self.json().pop().expect("it printed nothing")
+    }
+
+    #[track_caller]
+    pub fn readings(&self) -> Vec<Value> {
+        self.json().into_iter().filter(|line| line.get("served_by").is_some()).collect()
+    }
+}
