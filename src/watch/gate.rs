@@ -41,7 +41,7 @@ impl Gate {
         if a.size() != b.size() {
             return false;
         }
-        let placement = Placement::of(a, self.rect);
+        let Some(placement) = Placement::of(a, self.rect) else { return false };
         let boxes: Vec<_> =
             self.ignore.iter().filter_map(|&rect| placement.pixels(rect)?.intersect(a.bounds())).collect();
         let row_bytes = a.width() as usize * 3;
@@ -69,16 +69,14 @@ struct Placement {
 }
 
 impl Placement {
-    fn of(crop: &Picture, rect: Option<Rect>) -> Self {
-        let Some(rect) = rect else { return Self { cut: (0, 0), scale: 1 } };
-        let cut = (rect.x.min(0).saturating_neg(), rect.y.min(0).saturating_neg());
-        let scale = |pixels: u32, points: u32, cut: i32| {
-            pixels.div_ceil(points.saturating_sub(cut.unsigned_abs()).max(1))
-        };
-        Self {
-            cut,
-            scale: scale(crop.width(), rect.width, cut.0).max(scale(crop.height(), rect.height, cut.1)),
-        }
+    /// `None` for a crop that something else has clipped, on a side that cannot be told: a box in
+    /// the wrong place could hide a real change.
+    fn of(crop: &Picture, rect: Option<Rect>) -> Option<Self> {
+        let Some(rect) = rect else { return Some(Self { cut: (0, 0), scale: 1 }) };
+        let seen = rect.intersect(Rect { x: 0, y: 0, width: u32::MAX, height: u32::MAX })?;
+        let scale = crop.width() / seen.width;
+        let whole = crop.size() == (seen.width * scale, seen.height.saturating_mul(scale));
+        whole.then_some(Self { cut: (seen.x - rect.x, seen.y - rect.y), scale })
     }
 
     fn pixels(self, points: Rect) -> Option<Rect> {

@@ -33,3 +33,13 @@ fn the_same_bytes_in_another_shape_open_the_gate() {
     let mut gate = Gate::new(&config("a"));
     assert!(gate.admits(&RgbImage::new(2, 3).into()) && gate.admits(&RgbImage::new(3, 2).into()));
 }
+
+#[test]
+fn boxes_hide_nothing_while_a_screen_edge_clips_the_crop() {
+    let corner = |side| Rect { x: 0, y: 0, width: side, height: side };
+    let mut gate = Gate::new(&WatchConfig { rect: Some(corner(8)), ignore: vec![corner(2)], ..config("a") });
+    let mut clipped = RgbImage::new(5, 8);
+    assert!(gate.admits(&clipped.clone().into()));
+    clipped[(0, 0)] = Rgb([1; 3]);
+    assert!(gate.admits(&clipped.into()));
+}
