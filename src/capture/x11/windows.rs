@@ -29,7 +29,7 @@ pub enum Role {
     Ordinary,
     /// It bypasses the window manager: a menu, a tooltip, an overlay or some full-screen games.
     Popup,
-    /// Neither shown nor minimised. Toolkits keep many such windows, named after their program.
+    /// Neither shown nor minimised, or a single pixel. Toolkits keep many, named after their program.
     Withdrawn,
 }
 
@@ -165,7 +165,8 @@ impl<'a> Query<'a> {
             // The instance comes first, then the class.
             apps: text(server, &class).rsplit('\0').filter(|name| !name.is_empty()).map(Into::into).collect(),
         };
-        let role = match (managed || viewable, attributes.override_redirect) {
+        let speck = (geometry.width, geometry.height) == (1, 1);
+        let role = match (managed || (viewable && !speck), attributes.override_redirect) {
             (false, _) => Role::Withdrawn,
             (true, true) => Role::Popup,
             (true, false) => Role::Ordinary,

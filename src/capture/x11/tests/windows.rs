@@ -126,6 +126,7 @@ fn names_come_from_old_titles_and_classes_and_popups_are_no_rivals() {
     menu.set_class("navigator", "Browser");
     menu.map();
     let _leader = server.unmapped_window("browser", [0, 0, 9, 9], CreateWindowAux::new());
+    let _speck = server.window("browser", [0, 0, 1, 1]);
     for text in ["CAFÉ", "browser", "navi"] {
         assert_eq!(Watcher::of_window(&server, text).shot(), shown, "{text}");
     }
