@@ -118,9 +118,11 @@ fn repository(choice: &ModelChoice) -> String {
 /// MLX's repositories end in `4bit`, `8bit` or `bf16`. A GGUF type stands for the nearest of them,
 /// so that one config serves both engines.
 fn mlx_suffix(quant: &str) -> String {
-    match quant.to_ascii_lowercase().as_bytes() {
-        [b'q', bits @ b'2'..=b'8', ..] | [bits @ b'2'..=b'8', ..] => format!("{}bit", char::from(*bits)),
-        _ => "bf16".to_owned(),
+    let quant = quant.to_ascii_lowercase();
+    match quant.as_bytes() {
+        [b'q', bits @ b'2'..=b'8', ..] => format!("{}bit", char::from(*bits)),
+        b"f16" | b"f32" => "bf16".to_owned(),
+        _ => quant.replace(|c: char| !c.is_ascii_alphanumeric(), ""),
     }
 }
 

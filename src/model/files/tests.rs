@@ -1,6 +1,17 @@
-use std::env;
+use std::{
+    env,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+use tempfile::TempDir;
 
 use super::*;
+use crate::model::gguf::{Header, Kind};
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
 
 pub fn choice(name: impl AsRef<Path>, quant: Option<&str>, engine: EngineKind) -> ModelChoice {
     ModelChoice { name: name.as_ref().to_str().unwrap().to_owned(), quant: quant.map(str::to_owned), engine }
@@ -10,14 +21,204 @@ pub fn task(cache: &Path) -> Task<'static> {
     Task { cache: cache.to_owned(), progress: &|_| {}, cancelled: &|| false }
 }
 
+pub fn load(choice: &ModelChoice, task: &Task) -> Result<ModelFiles, ModelError> {
+    let cache = hf_hub::Cache::new(task.cache.join("hub"));
+    resolve_with(choice, &Hub { endpoint: String::new(), cache, token: None, offline: true }, task)
+}
+
+pub fn pair(files: ModelFiles) -> [PathBuf; 2] {
+    let Weights::Gguf { decoder, projector } = files.weights else { panic!("not GGUF") };
+    [decoder, projector]
+}
+
+/// A copy of a fixture that a test may spoil, and a cache.
+struct Place {
+    model: TempDir,
+    cache: TempDir,
+}
+
+impl Place {
+    fn new(name: &str) -> Self {
+        let model = TempDir::new().unwrap();
+        for file in list(&fixture(name)).unwrap() {
+            fs::copy(fixture(name).join(&file), model.path().join(file)).unwrap();
+        }
+        Self { model, cache: TempDir::new().unwrap() }
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.model.path().join(name)
+    }
+
+    fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.file(name)).unwrap();
+        assert!(text.contains(old), "{name} lacks {old}");
+        fs::write(self.file(name), text.replace(old, new)).unwrap();
+    }
+
+    fn load_with(&self, task: &Task) -> Result<ModelFiles, ModelError> {
+        load(&choice(self.model.path(), None, EngineKind::Llama), task)
+    }
+
+    fn load(&self) -> Result<ModelFiles, ModelError> {
+        self.load_with(&task(self.cache.path()))
+    }
+
+    fn imports(&self) -> Vec<String> {
+        let imports = self.cache.path().join("imports");
+        list(&imports.join(&list(&imports).unwrap()[0])).unwrap()
+    }
+}
+
+#[test]
+fn both_engines_learn_the_same_facts() {
+    for name in ["lfm2-plain", "lfm2-norm"] {
+        let cache = TempDir::new().unwrap();
+        let [llama, mlx] = [EngineKind::Llama, EngineKind::Mlx]
+            .map(|engine| load(&choice(fixture(name), None, engine), &task(cache.path())).unwrap());
+        assert_eq!(Facts { identity: mlx.facts.identity, ..llama.facts.clone() }, mlx.facts);
+        // Three conv layers keep two rows of 128; one layer attends, with two KV heads of 32.
+        assert_eq!((mlx.facts.recurrent_bytes, mlx.facts.attention_bytes_per_token), (3072, 256));
+
+        let Weights::Safetensors { vocabulary, .. } = mlx.weights else { panic!("not safetensors") };
+        let (vocabulary, decoder) =
+            (Header::open(&vocabulary).unwrap(), Header::open(&pair(llama)[0]).unwrap());
+        assert_eq!(vocabulary.tensors, []);
+        assert_eq!(vocabulary.values["tokenizer.ggml.tokens"], decoder.values["tokenizer.ggml.tokens"]);
+    }
+}
+
+#[test]
+fn quant_sets_the_type_of_the_matrices() {
+    let cache = TempDir::new().unwrap();
+    let load = |quant| load(&choice(fixture("lfm2-plain"), quant, EngineKind::Llama), &task(cache.path()));
+    for (quant, text, tower) in [
+        (None, Kind::Q8_0, Kind::F16),
+        (Some("f16"), Kind::F16, Kind::F16),
+        (Some("F32"), Kind::F32, Kind::F32),
+    ] {
+        let [decoder, projector] = pair(load(quant).unwrap()).map(|path| Header::open(&path).unwrap());
+        assert_eq!(decoder.tensor("blk.0.ffn_up.weight").unwrap().kind, text);
+        assert_eq!(projector.tensor("v.blk.0.ffn_up.weight").unwrap().kind, tower);
+    }
+    assert!(load(Some("Q4_K_M")).unwrap_err().to_string().contains("Q8_0, F16 or F32"));
+}
+
+#[test]
+fn an_import_is_kept_until_the_checkpoint_changes() {
+    let place = Place::new("lfm2-plain");
+    let first = place.load().unwrap().facts;
+    let idle = Task { progress: &|step| panic!("{step:?}"), ..task(place.cache.path()) };
+    assert_eq!(place.load_with(&idle).unwrap().facts, first);
+
+    place.edit("chat_template.jinja", "assistant", "model");
+    let second = place.load().unwrap().facts;
+    assert_ne!(second.identity, first.identity);
+    assert!(second.chat_template.contains("model"));
+    assert_eq!(place.imports().len(), 3, "a pair and the lock");
+}
+
+#[test]
+fn an_interrupted_import_leaves_nothing_in_use() {
+    let place = Place::new("lfm2-plain");
+    let polls = AtomicUsize::new(0);
+    let cancelled = || polls.fetch_add(1, Ordering::Relaxed) > 5;
+    let outcome = place.load_with(&Task { cancelled: &cancelled, ..task(place.cache.path()) });
+    assert!(matches!(outcome, Err(ModelError::Unavailable(_))));
+    assert_eq!(place.imports(), ["lock"]);
+
+    // What `kill -9` leaves, and a file that was damaged afterwards.
+    let [decoder, _] = pair(place.load().unwrap());
+    let whole = fs::read(&decoder).unwrap();
+    fs::write(decoder.with_file_name(".tmp1a2b3c"), &whole[..1000]).unwrap();
+    fs::write(&decoder, &whole[..whole.len() / 2]).unwrap();
+    place.load().unwrap();
+    assert!(fs::read(&decoder).unwrap() == whole);
+    assert_eq!(place.imports().len(), 3);
+}
+
+#[test]
+fn loads_at_the_same_time_share_one_import() {
+    let place = Place::new("lfm2-norm");
+    let loads =
+        thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| place.load())).map(|it| it.join().unwrap()));
+    let [a, b, c] = loads.map(|files| files.unwrap().facts.identity);
+    assert_eq!([a, a], [b, c]);
+}
+
+#[test]
+fn files_saved_on_windows_give_the_same_model() {
+    let place = Place::new("lfm2-plain");
+    let clean = pair(place.load().unwrap()).map(|path| fs::read(path).unwrap());
+    for name in ["config.json", "chat_template.jinja"] {
+        let text = format!("\u{feff}{}", fs::read_to_string(place.file(name)).unwrap().replace('\n', "\r\n"));
+        fs::write(place.file(name), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+            .unwrap();
+    }
+    assert!(pair(place.load().unwrap()).map(|path| fs::read(path).unwrap()) == clean);
+}
+
+#[test]
+fn a_spoilt_model_is_refused_with_its_cause() {
+    const SHARD: &str = "model-00002-of-00002.safetensors";
+    fn halve(path: PathBuf) {
+        let bytes = fs::read(&path).unwrap();
+        fs::write(path, &bytes[..bytes.len() / 2]).unwrap();
+    }
+    let refused = |name, spoil: fn(&Place), expected| {
+        let place = Place::new(name);
+        spoil(&place);
+        let Err(ModelError::Unusable(error)) = place.load() else { panic!("not refused: {expected}") };
+        assert!(error.contains(expected), "{error}");
+    };
+    refused("lfm2-norm", |it| halve(it.file(SHARD)), "cut off");
+    refused("lfm2-norm", |it| fs::remove_file(it.file(SHARD)).unwrap(), "copy every shard");
+    refused("lfm2-norm", |it| fs::remove_file(it.file("tokenizer.json")).unwrap(), "tokenizer.json");
+    refused("lfm2-norm", |it| fs::remove_file(it.file("chat_template.jinja")).unwrap(), "no chat template");
+    refused("lfm2-norm", |it| halve(it.file("config.json")), "config.json");
+    refused("lfm2-norm", |it| it.edit("config.json", "lfm2_vl", "llava"), "\"llava\" is not supported");
+    refused("lfm2-norm", |it| it.edit("config.json", "_size\": 80", "_size\": 96"), "config.json implies");
+    refused(
+        "lfm2-norm",
+        |it| it.edit("config.json", "\"dtype\"", "\"quantization\": {\"bits\": 4}, \"x\""),
+        "--engine mlx",
+    );
+    refused("qwen35", |it| halve(it.file("decoder.gguf")), "cut off");
+    refused("qwen35", |it| halve(it.file("mmproj.gguf")), "cut off");
+    refused("qwen35", |it| fs::remove_file(it.file("mmproj.gguf")).unwrap(), "no projector");
+}
+
+#[test]
+fn a_decoders_file_stands_for_its_pair() {
+    let cache = TempDir::new().unwrap();
+    let load = |name| load(&choice(fixture(name), None, EngineKind::Llama), &task(cache.path()));
+    assert_eq!(pair(load("qwen35/decoder.gguf").unwrap()), pair(load("qwen35").unwrap()));
+    assert!(load("qwen35/mmproj.gguf").unwrap_err().to_string().contains("this is the projector"));
+    assert!(load("qwen35/absent.gguf").unwrap_err().to_string().contains("no such folder or file"));
+}
+
+#[test]
+fn a_publishers_name_leads_to_the_files_for_the_engine() {
+    for (name, quant, engine, expected) in [
+        ("LiquidAI/LFM2.5-VL-3B", Some("Q4_0"), EngineKind::Llama, "LiquidAI/LFM2.5-VL-3B-GGUF"),
+        ("LiquidAI/LFM2.5-VL-3B", None, EngineKind::Mlx, "LiquidAI/LFM2.5-VL-3B"),
+        ("LiquidAI/LFM2.5-VL-3B", Some("4bit"), EngineKind::Mlx, "LiquidAI/LFM2.5-VL-3B-MLX-4bit"),
+        ("LiquidAI/LFM2.5-VL-3B", Some("Q8_0"), EngineKind::Mlx, "LiquidAI/LFM2.5-VL-3B-MLX-8bit"),
+        ("LiquidAI/LFM2.5-VL-3B", Some("eight"), EngineKind::Mlx, "LiquidAI/LFM2.5-VL-3B-MLX-eight"),
+        ("LiquidAI/LFM2.5-VL-3B-GGUF", None, EngineKind::Llama, "LiquidAI/LFM2.5-VL-3B-GGUF"),
+        ("someone/LFM2.5-VL-3B", None, EngineKind::Llama, "someone/LFM2.5-VL-3B"),
+    ] {
+        assert_eq!(repository(&choice(name, quant, engine)), expected);
+    }
+}
+
 /// The first half of `make compare-import`.
 #[test]
 #[ignore = "imports $MODEL into the folder $INTO"]
 fn import_for_comparison() {
     let into = PathBuf::from(env::var_os("INTO").unwrap());
     let choice = choice(env::var_os("MODEL").unwrap(), None, EngineKind::Llama);
-    let files = resolve_with(&choice, &Hub::from_env(), &task(&into)).unwrap();
-    let Weights::Gguf { decoder, projector } = files.weights else { panic!("not imported") };
+    let [decoder, projector] = pair(resolve_with(&choice, &Hub::from_env(), &task(&into)).unwrap());
     fs::rename(decoder, into.join("decoder.gguf")).unwrap();
-    fs::rename(projector, into.join("projector.gguf")).unwrap();
+    fs::rename(projector, into.join("mmproj.gguf")).unwrap();
 }

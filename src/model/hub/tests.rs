@@ -1,1 +1,211 @@
+//! Against a hub of our own on loopback, which serves the `qwen35` fixture.
 
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::{TcpListener, TcpStream},
+    sync::Arc,
+    thread,
+};
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::*;
+use crate::{
+    digest::Digest,
+    model::{
+        EngineKind, ModelFiles,
+        files::{
+            resolve_with,
+            tests::{choice, fixture, pair, task},
+        },
+    },
+};
+
+const COMMIT: &str = "c0ffee";
+const FILES: [&str; 3] = ["decoder.gguf", "mmproj.gguf", "reference.json"];
+
+#[derive(Clone, Copy, Default)]
+enum Manner {
+    #[default]
+    Sound,
+    Status(u16),
+    Gated,
+    /// Hangs up at this byte of a file.
+    CutAt(usize),
+    /// Hangs up after this many bytes of each answer.
+    CutEvery(usize),
+    IgnoresRanges,
+    Corrupts,
+    Silent,
+}
+
+#[derive(Default)]
+struct State {
+    manner: Manner,
+    /// Each request's path and first byte.
+    requests: Vec<(String, usize)>,
+    unanswered: Vec<TcpStream>,
+}
+
+struct Mock {
+    hub: Hub,
+    state: Arc<Mutex<State>>,
+    home: TempDir,
+}
+
+impl Mock {
+    fn start(manner: Manner) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let endpoint = format!("http://{}/", listener.local_addr().unwrap());
+        let state = Arc::new(Mutex::new(State { manner, ..State::default() }));
+        let shared = Arc::clone(&state);
+        thread::spawn(move || listener.incoming().for_each(|stream| answer(stream.unwrap(), &shared)));
+        let home = TempDir::new().unwrap();
+        let hub = Hub { endpoint, cache: Cache::new(home.path().join("hub")), token: None, offline: false };
+        Self { hub, state, home }
+    }
+
+    fn load_with(&self, task: &Task) -> Result<ModelFiles, ModelError> {
+        resolve_with(&choice("owner/model", None, EngineKind::Llama), &self.hub, task)
+    }
+
+    fn load(&self) -> Result<ModelFiles, ModelError> {
+        self.load_with(&task(self.home.path()))
+    }
+
+    fn assert_loads(&self) {
+        for (path, name) in pair(self.load().unwrap()).iter().zip(FILES) {
+            assert!(fs::read(path).unwrap() == contents(name), "{name} differs");
+        }
+    }
+
+    /// Gives the requests so far, and forgets them.
+    fn turn(&self, manner: Manner) -> Vec<(String, usize)> {
+        std::mem::replace(&mut *self.state.lock(), State { manner, ..State::default() }).requests
+    }
+}
+
+fn contents(name: &str) -> Vec<u8> {
+    fs::read(fixture("qwen35").join(name)).unwrap()
+}
+
+fn answer(mut stream: TcpStream, state: &Mutex<State>) {
+    let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
+    let start =
+        head.iter().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
+    let mut start = start.unwrap_or(0);
+    let mut state = state.lock();
+    state.requests.push((path.to_owned(), start));
+
+    let file = path.strip_prefix(&format!("/owner/model/resolve/{COMMIT}/"));
+    let mut body = match file {
+        Some(name) => contents(name),
+        None if path.ends_with("/revision/main") => json!({"sha": COMMIT}).to_string().into(),
+        None => json!(FILES.map(item)).to_string().into(),
+    };
+    let (mut status, mut end) = (200, body.len());
+    match state.manner {
+        Manner::Silent => return state.unanswered.push(stream),
+        Manner::Status(code) => status = code,
+        _ if file.is_none() => {}
+        Manner::Gated if !head.iter().any(|line| line == "authorization: Bearer let-me-in") => status = 401,
+        Manner::CutAt(byte) => end = end.min(byte).max(start),
+        Manner::CutEvery(bytes) => end = end.min(start + bytes),
+        Manner::IgnoresRanges => start = 0,
+        Manner::Corrupts => body[end / 2] ^= 1,
+        Manner::Sound | Manner::Gated => {}
+    }
+    let status = if status == 200 && start > 0 { 206 } else { status };
+    let head =
+        format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", body.len() - start);
+    // The client may have left.
+    let _ = stream.write_all(&[head.as_bytes(), &body[start..end]].concat());
+}
+
+fn item(name: &str) -> serde_json::Value {
+    let bytes = contents(name);
+    let hash = Digest::of_bytes(&bytes).to_string();
+    json!({"type": "file", "path": name, "size": bytes.len(), "oid": "0", "lfs": {"oid": hash}})
+}
+
+#[test]
+fn fetches_only_what_is_needed_and_only_once() {
+    let mock = Mock::start(Manner::Sound);
+    mock.assert_loads();
+    let requests = mock.turn(Manner::Status(500));
+    let files: Vec<_> =
+        requests.iter().filter_map(|(path, _)| path.split_once(&format!("{COMMIT}/"))).collect();
+    assert_eq!(files.iter().map(|(_, name)| *name).collect::<Vec<_>>(), ["mmproj.gguf", "decoder.gguf"]);
+    mock.assert_loads();
+    assert_eq!(mock.turn(Manner::Sound), []);
+}
+
+#[test]
+fn a_cut_download_is_not_used_and_resumes() {
+    for next in [Manner::Sound, Manner::IgnoresRanges] {
+        let mock = Mock::start(Manner::CutAt(1000));
+        assert!(matches!(mock.load(), Err(ModelError::Unavailable(_))));
+        mock.turn(next);
+        mock.assert_loads();
+        assert!(mock.turn(next).contains(&(format!("/owner/model/resolve/{COMMIT}/mmproj.gguf"), 1000)));
+    }
+}
+
+#[test]
+fn a_link_that_keeps_breaking_gets_there() {
+    Mock::start(Manner::CutEvery(300_000)).assert_loads();
+}
+
+#[test]
+fn a_file_that_is_corrupt_or_cut_on_disk_is_fetched_again() {
+    let mock = Mock::start(Manner::Corrupts);
+    assert!(mock.load().unwrap_err().to_string().contains("arrived corrupt"));
+    mock.turn(Manner::Sound);
+    fs::write(&pair(mock.load().unwrap())[0], "GGUF").unwrap();
+    mock.assert_loads();
+}
+
+#[test]
+fn a_refusal_differs_from_an_outage() {
+    for status in [401, 403, 404] {
+        let error = Mock::start(Manner::Status(status)).load().unwrap_err();
+        assert!(matches!(&error, ModelError::Refused(text) if text.contains("HF_TOKEN")), "{error:?}");
+    }
+    for status in [429, 503] {
+        assert!(matches!(Mock::start(Manner::Status(status)).load(), Err(ModelError::Unavailable(_))));
+    }
+}
+
+#[test]
+fn a_token_opens_a_gated_model() {
+    let mut mock = Mock::start(Manner::Gated);
+    assert!(matches!(mock.load(), Err(ModelError::Refused(_))));
+    mock.hub.token = Some("let-me-in".into());
+    mock.assert_loads();
+}
+
+#[test]
+fn offline_uses_any_clients_download_and_never_asks() {
+    let mut mock = Mock::start(Manner::Sound);
+    mock.hub.offline = true;
+    assert!(mock.load().unwrap_err().to_string().contains("HF_HUB_OFFLINE"));
+
+    let snapshot = mock.hub.cache.path().join("models--owner--model/snapshots/abc");
+    fs::create_dir_all(&snapshot).unwrap();
+    FILES.iter().for_each(|name| fs::write(snapshot.join(name), contents(name)).unwrap());
+    mock.hub.cache.model("owner/model".into()).create_ref("abc").unwrap();
+    mock.assert_loads();
+    assert_eq!(mock.turn(Manner::Sound), []);
+}
+
+#[test]
+fn cancelling_ends_a_wait_for_a_silent_hub() {
+    let mock = Mock::start(Manner::Silent);
+    let cancelled = || !mock.state.lock().unanswered.is_empty();
+    let error = mock.load_with(&Task { cancelled: &cancelled, ..task(mock.home.path()) }).unwrap_err();
+    assert!(error.to_string().contains("cancelled"), "{error}");
+}
