@@ -4,6 +4,7 @@
 pub const IMAGE_BYTES: Limit = Limit::new("bytes in an image file", 32 << 20);
 pub const IMAGE_PIXELS: Limit = Limit::new("pixels in an image", 64_000_000);
 pub const REQUEST_BYTES: Limit = Limit::new("bytes in a request", 64 << 20);
+pub const REQUEST_FIELDS: Limit = Limit::new("fields in a request", 65_536);
 pub const REQUEST_IMAGES: Limit = Limit::new("images in a request", 64);
 pub const REQUEST_PIXELS: Limit = Limit::new("pixels in a request's images", 128_000_000);
 pub const REQUEST_MESSAGES: Limit = Limit::new("messages in a request", 512);

@@ -1,11 +1,14 @@
 //! The daemon: the model and the watches, behind a socket.
 
 mod ask;
+mod codec;
 mod convert;
 mod error;
 mod health;
 mod service;
 mod socket;
+
+tonic::include_proto!("server/glanced.v1");
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -16,6 +19,7 @@ use tonic::{service::Routes, transport::Server};
 use tonic_reflection::server::Builder as Reflection;
 
 use self::{
+    glanced_server::GlancedServer,
     service::Service,
     socket::{Claim, SocketError},
 };
@@ -23,8 +27,7 @@ use crate::{
     capture::Screen,
     config::Config,
     infer::Infer,
-    limits,
-    proto::{self, glanced_server::GlancedServer},
+    limits, proto,
     watch::{WatchError, Watches},
 };
 

@@ -3,7 +3,8 @@
 use tokio::sync::watch;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
-use crate::{infer::ModelState, proto::glanced_server::SERVICE_NAME};
+use super::glanced_server::SERVICE_NAME;
+use crate::infer::ModelState;
 
 /// The empty name stands for the whole server.
 const SERVICES: [&str; 2] = ["", SERVICE_NAME];
@@ -25,7 +26,7 @@ pub async fn follow(reporter: &HealthReporter, mut model: watch::Receiver<ModelS
     }
 }
 
-pub async fn report(reporter: &HealthReporter, status: ServingStatus) {
+async fn report(reporter: &HealthReporter, status: ServingStatus) {
     for service in SERVICES {
         reporter.set_service_status(service, status).await;
     }

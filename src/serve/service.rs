@@ -6,11 +6,11 @@ use futures::{StreamExt, future, stream, stream::BoxStream};
 use tokio::task;
 use tonic::{Request, Response, Status};
 
-use super::{ask, convert, error::Failure};
+use super::{ask, convert, error::Failure, glanced_server::Glanced};
 use crate::{
     capture::Screen,
     infer::Infer,
-    proto::{self, glanced_server::Glanced},
+    proto,
     watch::{Event, WatchError, Watches},
 };
 

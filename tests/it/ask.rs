@@ -102,6 +102,7 @@ async fn a_bad_request_gets_its_code_and_cause() {
         (about(vec![bmp_that_claims(20_000)]), "pixels in an image"),
         (about(vec![bmp_that_claims(7_000); 3]), "pixels in a request"),
         (about(vec![raw(1); 65]), "images in a request"),
+        (about(vec![Image::default(); 200_000]), "fields in a request"),
         (question(&"a".repeat(1 << 20), vec![]), "bytes of text"),
     ];
     for (request, cause) in invalid {

@@ -1,0 +1,89 @@
+//! Protobuf decoding with a limit on the number of fields. An empty message takes two bytes to send
+//! and up to a hundred to hold, so the limit on a request's bytes does not bound its memory.
+
+use std::marker::PhantomData;
+
+use prost::{
+    Message,
+    bytes::{Buf, Bytes},
+};
+use tonic::{
+    Status,
+    codec::{Codec, DecodeBuf, Decoder},
+};
+use tonic_prost::ProstEncoder;
+
+use super::error::Failure;
+use crate::limits::REQUEST_FIELDS;
+
+/// A field's key, length and contents.
+const READS_PER_FIELD: usize = 3;
+
+#[derive(Default)]
+pub struct BoundedCodec<Response, Request>(PhantomData<(Response, Request)>);
+
+impl<Response, Request> Codec for BoundedCodec<Response, Request>
+where
+    Response: Message + Send + 'static,
+    Request: Message + Default + Send + 'static,
+{
+    type Encode = Response;
+    type Decode = Request;
+    type Encoder = ProstEncoder<Response>;
+    type Decoder = Self;
+
+    fn encoder(&mut self) -> Self::Encoder {
+        ProstEncoder::default()
+    }
+
+    fn decoder(&mut self) -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<Response, Request: Message + Default> Decoder for BoundedCodec<Response, Request> {
+    type Item = Request;
+    type Error = Status;
+
+    fn decode(&mut self, bytes: &mut DecodeBuf<'_>) -> Result<Option<Request>, Status> {
+        let mut metered = Metered { bytes, reads_left: REQUEST_FIELDS.most * READS_PER_FIELD };
+        let why = match Request::decode(&mut metered) {
+            _ if metered.reads_left == 0 => {
+                format!("too many {}: the limit is {}", REQUEST_FIELDS.counts, REQUEST_FIELDS.most)
+            }
+            Ok(request) => return Ok(Some(request)),
+            Err(malformed) => malformed.to_string(),
+        };
+        Err(Failure::Invalid(why).into())
+    }
+}
+
+/// A buffer cannot fail, so once its reads are spent this one shows bytes that no key can start with.
+struct Metered<B> {
+    bytes: B,
+    reads_left: usize,
+}
+
+impl<B: Buf> Buf for Metered<B> {
+    fn remaining(&self) -> usize {
+        self.bytes.remaining()
+    }
+
+    fn chunk(&self) -> &[u8] {
+        const ENDLESS_VARINT: &[u8] = &[0xff; 64];
+        match self.reads_left {
+            0 => &ENDLESS_VARINT[..ENDLESS_VARINT.len().min(self.remaining())],
+            _ => self.bytes.chunk(),
+        }
+    }
+
+    fn advance(&mut self, count: usize) {
+        self.reads_left = self.reads_left.saturating_sub(1);
+        self.bytes.advance(count);
+    }
+
+    /// Spares an image one copy.
+    fn copy_to_bytes(&mut self, count: usize) -> Bytes {
+        self.bytes.copy_to_bytes(count)
+    }
+}
