@@ -5,3 +5,5 @@ mod daemon;
 mod demo;
 mod replay;
 mod support;
+#[cfg(target_os = "linux")]
+mod watches;

@@ -1,7 +1,14 @@
 //! Runs the real binary as a user would, in a home folder of its own.
 
+#[cfg(target_os = "linux")]
+#[path = "../../src/draw.rs"]
+mod draw;
 pub mod hub;
 mod process;
+// The capture module's own tests share this file, and use the rest of it.
+#[cfg(target_os = "linux")]
+#[allow(dead_code)]
+pub mod xvfb;
 
 use std::{
     env, fs,

@@ -17,21 +17,26 @@ pub struct Process {
     child: Child,
     stdout: watch::Receiver<String>,
     stderr: watch::Receiver<String>,
+    /// How many bytes of `stdout` a test has waited for.
+    awaited: usize,
 }
 
 impl Process {
     pub fn spawn(mut command: Command) -> Self {
         let mut child = command.spawn().unwrap();
-        Self { stdout: collect(child.stdout.take()), stderr: collect(child.stderr.take()), child }
+        Self { stdout: collect(child.stdout.take()), stderr: collect(child.stderr.take()), awaited: 0, child }
     }
 
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
     }
 
+    /// Looks only past what it found the last time.
     pub async fn await_stdout(&mut self, text: &str) {
-        let printed = patiently(text, self.stdout.wait_for(|all| all.contains(text))).await.is_ok();
+        let from = self.awaited;
+        let printed = patiently(text, self.stdout.wait_for(|all| all[from..].contains(text))).await.is_ok();
         assert!(printed, "it ended without {text:?}:\n{}{}", *self.stdout.borrow(), *self.stderr.borrow());
+        self.awaited += self.stdout.borrow()[from..].find(text).unwrap() + text.len();
     }
 
     pub async fn await_stderr(&mut self, text: &str) {
