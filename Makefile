@@ -15,7 +15,7 @@ SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard 2
 PYTHON_FILES = $(filter %.py,$(SOURCES))
 SHELL_FILES = .ci/run $(filter %.sh,$(SOURCES))
 
-.PHONY: help demo test install build lint lint-rust lint-shell lint-python build-tools test-tools
+.PHONY: help demo test install build lint lint-rust lint-shell lint-js lint-python build-tools test-tools
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,7 +32,7 @@ install: build-tools ## Set up, build, and install glanced in Cargo's bin folder
 build: build-tools ## Build target/release/glanced
 	$(CARGO) build --release $(CARGO_FLAGS)
 
-lint: lint-rust lint-shell $(if $(PYTHON_FILES),lint-python) ## Check formatting, lints and types
+lint: lint-rust lint-shell lint-js $(if $(PYTHON_FILES),lint-python) ## Check formatting, lints and types
 
 lint-rust: test-tools
 	$(CARGO) fmt --check
@@ -40,6 +40,13 @@ lint-rust: test-tools
 
 lint-shell: test-tools
 	shellcheck $(SHELL_FILES)
+
+lint-js: node_modules/.package-lock.json
+	node_modules/.bin/eslint
+	node_modules/.bin/tsc
+
+node_modules/.package-lock.json: package-lock.json | test-tools
+	npm ci --ignore-scripts --no-audit --no-fund
 
 lint-python: $(VENV)/ready
 	"$(VENV)/bin/ruff" format --check $(PYTHON_FILES)

@@ -45,6 +45,8 @@ build)
 test)
     debian="ffmpeg python3-venv shellcheck xvfb"
     mac="ffmpeg shellcheck"
+    has node || debian="$debian nodejs npm" mac="$mac node"
+    has chromium || debian="$debian chromium"
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
     ;;
