@@ -3,7 +3,9 @@
 mod add;
 mod ask;
 mod change;
+mod chat;
 mod demo;
+mod doctor;
 mod pause;
 mod remove;
 mod replay;
@@ -59,12 +61,16 @@ enum Command {
     Watch(watch::Args),
     /// Ask one question, about image files, a watch's region or nothing
     Ask(ask::Args),
+    /// Hold a conversation, with pictures from files or watches
+    Chat(chat::Args),
     /// Run the watches over a folder of images or a video, without a daemon
     Replay(replay::Args),
     /// Show the daemon's model, watches and counters
     Status,
     /// List the displays and windows that can be watched
     Sources,
+    /// Check that this machine can capture, load the model and read a number
+    Doctor(doctor::Args),
     /// Add a watch, until the daemon restarts
     Add(add::Args),
     /// Change some of a watch's settings, without editing the config file
@@ -131,6 +137,8 @@ impl Command {
             Self::Run(args) => run::run(args, common).await,
             Self::Watch(args) => watch::run(args, common).await,
             Self::Ask(args) => ask::run(args, common).await,
+            Self::Chat(args) => chat::run(args, common).await,
+            Self::Doctor(args) => doctor::run(args, common).await,
             Self::Replay(args) => replay::run(args, common).await,
             Self::Status => status::run(common).await,
             Self::Sources => sources::run(common).await,

@@ -111,3 +111,6 @@ pub fn load(files: &ModelFiles, options: EngineOptions) -> Result<(Box<dyn Engin
         )),
     }
 }
+
+#[cfg(test)]
+mod tests;

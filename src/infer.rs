@@ -191,3 +191,6 @@ impl Front {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

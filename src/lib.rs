@@ -29,6 +29,9 @@ pub mod proto;
 
 mod serve;
 
+#[cfg(test)]
+mod testing;
+
 mod value;
 
 mod watch;

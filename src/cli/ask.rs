@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::{Common, events, flags::AnswerFlags, json, output, progress::LoadingBar};
 use crate::{
+    client::Client,
     limits::{self, Limit},
     picture::Picture,
     proto::{Answer, AskRequest, Decoding, Detail, Image, Sampling, StopReason, ask_response::Kind},
@@ -47,8 +48,13 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
     let request = args.request()?;
+    print_answer(&mut common.connect().await?, request, common.json).await.map(drop)
+}
+
+/// Prints the answer as it comes.
+pub async fn print_answer(daemon: &mut Client, request: AskRequest, as_json: bool) -> Result<Answer> {
     let typed = request.r#type.is_some();
-    let mut responses = common.connect().await?.ask(request).await?.into_inner();
+    let mut responses = daemon.ask(request).await?.into_inner();
     let mut bar = LoadingBar::default();
     while let Some(response) = responses.message().await? {
         let Some(kind) = response.kind else { continue };
@@ -57,15 +63,15 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
         }
         match kind {
             Kind::Loading(progress) => bar.show(&progress),
-            Kind::Thought(thought) if common.json => {
+            Kind::Thought(thought) if as_json => {
                 output::json(&json!({"event": "thought", "delta": thought}))?
             }
-            Kind::Text(text) if common.json => output::json(&json!({"event": "token", "delta": text}))?,
-            Kind::Answer(answer) if common.json => return output::json(&json::answer(&answer)),
+            Kind::Text(text) if as_json => output::json(&json!({"event": "token", "delta": text}))?,
+            Kind::Answer(answer) if as_json => return output::json(&json::answer(&answer)).and(Ok(answer)),
             Kind::Thought(thought) => output::aside(&thought),
             Kind::Text(_) if typed => {}
             Kind::Text(text) => output::write(output::paragraphs(&text))?,
-            Kind::Answer(answer) => return conclude(&answer, typed),
+            Kind::Answer(answer) => return conclude(&answer, typed).and(Ok(answer)),
         }
     }
     bail!("the daemon ended the answer early")
@@ -104,7 +110,7 @@ impl Args {
     }
 }
 
-fn read_images(paths: &[PathBuf]) -> Result<Vec<Image>> {
+pub fn read_images(paths: &[PathBuf]) -> Result<Vec<Image>> {
     limits::REQUEST_IMAGES.check(paths.len())?;
     let mut bytes = 0;
     let mut image = |file: Vec<u8>| {

@@ -85,11 +85,6 @@ impl Answering {
         answering
     }
 
-    /// Whether `next` will reach `Done` without waiting.
-    pub fn is_ready(&self) -> bool {
-        self.record.borrow().result.is_some()
-    }
-
     /// Cancel-safe.
     pub async fn next(&mut self) -> Progress {
         loop {

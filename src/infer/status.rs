@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use parking_lot::Mutex;
 
@@ -10,7 +10,10 @@ pub enum ModelState {
     /// The next request loads it.
     Unloaded,
     Loading(LoadProgress),
-    Ready(Hardware),
+    Ready {
+        hardware: Hardware,
+        files: Vec<PathBuf>,
+    },
     /// Loading failed, or the engine did. The next request tries again.
     Failed(InferError),
 }

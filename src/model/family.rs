@@ -5,7 +5,7 @@ mod lfm2;
 mod qwen;
 
 use super::{Detail, ImageFacts, View};
-use crate::picture::{Picture, Rect};
+use crate::picture::Picture;
 
 /// A picture, as it stands in a prompt.
 #[derive(Debug)]
@@ -42,17 +42,9 @@ impl ImageFacts {
     }
 }
 
-/// The squares of a picture whose sides are multiples of `side`, row by row, each with its row and
-/// column counted from 1.
-fn tiles(sheet: &Picture, side: u32) -> impl Iterator<Item = (u32, u32, Picture)> {
-    let (columns, rows) = (sheet.width() / side, sheet.height() / side);
-    (0..rows).flat_map(move |row| (0..columns).map(move |column| (row, column))).filter_map(
-        move |(row, column)| {
-            let square =
-                Rect { x: (column * side) as i32, y: (row * side) as i32, width: side, height: side };
-            Some((row + 1, column + 1, sheet.crop(square)?))
-        },
-    )
+/// The columns and rows of a grid's cells, in reading order.
+fn cells((columns, rows): (u32, u32)) -> impl Iterator<Item = (u32, u32)> {
+    (0..rows).flat_map(move |row| (0..columns).map(move |column| (column, row)))
 }
 
 /// Transformers' "smart resize": near the picture's own shape and size, in whole soft tokens of

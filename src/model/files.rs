@@ -36,6 +36,15 @@ pub enum Weights {
     Safetensors { checkpoint: Checkpoint, vocabulary: PathBuf },
 }
 
+impl Weights {
+    pub fn paths(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Gguf { decoder, projector } => vec![decoder.clone(), projector.clone()],
+            Self::Safetensors { checkpoint, .. } => checkpoint.shards.clone(),
+        }
+    }
+}
+
 /// Downloads and imports whatever is not yet on disk. It blocks, so call it outside any runtime;
 /// it gives up within a moment of `cancelled` turning true.
 pub fn resolve(

@@ -121,6 +121,23 @@ impl Prompter {
     }
 }
 
+#[cfg(test)]
+impl Prompter {
+    /// A prompt's ids as transformers lists them, with a placeholder for each soft token, and its views.
+    pub fn spell_out(&self, messages: &[Message], style: PromptStyle) -> (Vec<Token>, Vec<View>) {
+        let placeholder = self.vocabulary.find(self.images.placeholder()).unwrap();
+        let (mut ids, mut views) = (Vec::new(), Vec::new());
+        for segment in self.prompt(messages, style).unwrap() {
+            ids.extend(segment.tokens);
+            if let Some((view, _)) = segment.view {
+                ids.extend(vec![placeholder; view.tokens]);
+                views.push(view);
+            }
+        }
+        (ids, views)
+    }
+}
+
 fn too_thin(view: &View) -> PromptError {
     let ((width, height), tokens, most) = (view.source.size(), view.tokens, limits::IMAGE_TOKENS.most);
     PromptError::Invalid(format!(
@@ -172,3 +189,6 @@ impl Cutter<'_> {
         self.segments.push(Segment { tokens: mem::take(&mut self.tokens), view, prefix });
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,6 @@
 //! What the tower sees in one run.
 
-use crate::picture::{Filter, Picture};
+use crate::picture::{Filter, Picture, Rect};
 
 /// A recipe rather than pixels: a view whose features are cached is never drawn.
 #[derive(Clone, Debug, Hash)]
@@ -18,16 +18,67 @@ pub enum Framing {
     Stretched,
     /// Keeps its shape, in the middle of more background.
     Padded,
+    /// Stretches only `[left, top, width, height]`, in units of `1 / SUBPIXELS`.
+    Window([u64; 4]),
 }
 
+/// A power of two, so that a window's edges add up exactly as floats.
+const SUBPIXELS: u64 = 1 << 20;
+/// How far the widest filter reads from a point, in pixels of the coarser of source and result.
+const FILTER_REACH: u64 = 3;
+
 impl View {
+    /// One cell of a grid over the view's source, as if all of that were resized and then cut. It
+    /// keeps only the pixels that it depends on, so a change elsewhere leaves its key alone.
+    pub fn cell(self, (column, row): (u32, u32), (columns, rows): (u32, u32)) -> View {
+        let span = |index: u32, count: u32, length: u32, scaled: u32| {
+            let [index, count, length, scaled] = [index, count, length, scaled].map(u64::from);
+            let [start, end] = [index, index + 1].map(|edge| edge * length * SUBPIXELS / count);
+            let margin = (FILTER_REACH * length).div_ceil(count * scaled).max(FILTER_REACH);
+            let first = (start / SUBPIXELS).saturating_sub(margin);
+            let last = (end.div_ceil(SUBPIXELS) + margin).min(length);
+            (first as i32, (last - first) as u32, start - first * SUBPIXELS, end - start)
+        };
+        let (x, width, left, across) = span(column, columns, self.source.width(), self.size.0);
+        let (y, height, top, down) = span(row, rows, self.source.height(), self.size.1);
+        let source = self.source.crop(Rect { x, y, width, height }).unwrap_or(self.source);
+        View { source, framing: Framing::Window([left, top, across, down]), ..self }
+    }
+
     pub fn draw(&self) -> Picture {
         match self.framing {
             Framing::Stretched => self.source.resize(self.size, self.filter),
+            Framing::Window(window) => self.source.resize_window(
+                window.map(|edge| edge as f64 / SUBPIXELS as f64),
+                self.size,
+                self.filter,
+            ),
             Framing::Padded => {
                 let fitted = self.source.fit(self.size, self.filter);
                 let corner = ((self.size.0 - fitted.width()) / 2, (self.size.1 - fitted.height()) / 2);
                 fitted.pad(self.size, corner, self.source.border_color())
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::formula;
+
+    #[test]
+    fn a_cell_equals_its_part_of_the_whole_resized() {
+        for (size, filter) in
+            [((301, 97), Filter::Bilinear), ((50, 333), Filter::Bicubic), ((96, 7), Filter::Lanczos)]
+        {
+            let source = formula(size, 1);
+            let whole = source.resize((3 * 32, 2 * 32), filter);
+            let view = View { source, size: (32, 32), framing: Framing::Stretched, filter, tokens: 1 };
+            for (column, row) in [(0, 0), (1, 0), (2, 0), (0, 1), (1, 1), (2, 1)] {
+                let part = whole.crop(Rect { x: 32 * column, y: 32 * row, width: 32, height: 32 }).unwrap();
+                let cell = view.clone().cell((column as u32, row as u32), (3, 2)).draw();
+                assert!(cell.rgb().iter().zip(part.rgb()).all(|(a, b)| a.abs_diff(*b) <= 1), "{size:?}");
             }
         }
     }

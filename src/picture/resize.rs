@@ -18,8 +18,21 @@ pub enum Filter {
 
 impl Picture {
     /// Stretches the picture to exactly this size.
-    pub fn resize(&self, (width, height): (u32, u32), filter: Filter) -> Picture {
-        if self.size() == (width, height) {
+    pub fn resize(&self, size: (u32, u32), filter: Filter) -> Picture {
+        self.resize_window([0.0, 0.0, self.width().into(), self.height().into()], size, filter)
+    }
+
+    /// Stretches `[left, top, width, height]` of the picture, which must lie within it, to this
+    /// size. The filter also reads the pixels round the window.
+    pub fn resize_window(&self, window: [f64; 4], (width, height): (u32, u32), filter: Filter) -> Picture {
+        let [left, top, across, down] = window;
+        // Each pass is clipped to 8 bits, so their order shows at sharp edges. This is transformers'.
+        let rows = self.resample([left, 0.0, across, self.height().into()], (width, self.height()), filter);
+        rows.resample([0.0, top, width.into(), down], (width, height), filter)
+    }
+
+    fn resample(&self, window: [f64; 4], (width, height): (u32, u32), filter: Filter) -> Picture {
+        if self.size() == (width, height) && window == [0.0, 0.0, width.into(), height.into()] {
             return self.clone();
         }
         let kernel = match filter {
@@ -27,13 +40,15 @@ impl Picture {
             Filter::Bicubic => FilterType::CatmullRom,
             Filter::Lanczos => FilterType::Lanczos3,
         };
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(kernel));
+        let [left, top, across, down] = window;
+        let options =
+            ResizeOptions::new().resize_alg(ResizeAlg::Convolution(kernel)).crop(left, top, across, down);
         let mut resized = RgbImage::new(width, height);
         let source = ImageRef::new(self.width(), self.height(), self.rgb(), PixelType::U8x3)
             .expect("an RgbImage holds three bytes a pixel");
         let mut target = Image::from_slice_u8(width, height, &mut resized, PixelType::U8x3)
             .expect("an RgbImage holds three bytes a pixel");
-        Resizer::new().resize(&source, &mut target, &options).expect("both images have one pixel type");
+        Resizer::new().resize(&source, &mut target, &options).expect("the window lies within the picture");
         resized.into()
     }
 

@@ -14,7 +14,7 @@ pub async fn follow(reporter: &HealthReporter, mut model: watch::Receiver<ModelS
     loop {
         let status = match *model.borrow_and_update() {
             // An unloaded model is at rest: the next request loads it.
-            ModelState::Ready(_) | ModelState::Unloaded => ServingStatus::Serving,
+            ModelState::Ready { .. } | ModelState::Unloaded => ServingStatus::Serving,
             ModelState::Loading(_) | ModelState::Failed(_) => ServingStatus::NotServing,
         };
         if reported.replace(status) != Some(status) {

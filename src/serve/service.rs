@@ -81,6 +81,12 @@ impl Glanced for Service {
         reply(self.watches.status_of(&request.get_ref().name))
     }
 
+    async fn get_crop(&self, request: Request<proto::GetCropRequest>) -> Reply<proto::Crop> {
+        let crop = self.watches.crop(&request.get_ref().name).await.map_err(Failure::from)?;
+        let png = task::spawn_blocking(move || crop.to_png()).await.map_err(Failure::from)?;
+        Ok(Response::new(proto::Crop { png: png.map_err(|error| Status::internal(error.to_string()))? }))
+    }
+
     async fn add_watch(&self, request: Request<proto::AddWatchRequest>) -> Reply<proto::WatchStatus> {
         reply(self.watches.add(convert::watch_config(request.into_inner().watch).map_err(Failure::from)?))
     }

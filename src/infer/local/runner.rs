@@ -216,3 +216,6 @@ fn length(segments: &[Segment]) -> usize {
 fn views(segments: &[Segment]) -> usize {
     segments.iter().filter(|segment| segment.view.is_some()).count()
 }
+
+#[cfg(test)]
+mod tests;

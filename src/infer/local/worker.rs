@@ -151,12 +151,12 @@ impl Worker {
             let files = model::resolve(&self.settings.model, &progress, &|| stopping.is_cancelled());
             Ok(files.and_then(|files| {
                 step("loading the model");
-                Runner::load(&files, &self.settings, self.tally.clone())
+                Ok((Runner::load(&files, &self.settings, self.tally.clone())?, files.weights.paths()))
             }))
         });
         match loaded.map_err(InferError::from).and_then(|loaded| Ok(loaded?)) {
-            Ok(runner) => {
-                self.state.send_replace(ModelState::Ready(runner.hardware()));
+            Ok((runner, files)) => {
+                self.state.send_replace(ModelState::Ready { hardware: runner.hardware(), files });
                 self.runner = Some(runner);
                 Ok(())
             }

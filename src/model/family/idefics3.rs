@@ -3,10 +3,10 @@
 //! Transformers enlarges every picture to `longest_edge` and stretches it over the tiles, so that a
 //! small crop costs 13 tower runs or more. Here it costs one, and nothing is stretched.
 
-use super::{Piece, tiles};
+use super::{Piece, cells};
 use crate::{
     model::{Detail, Framing, View},
-    picture::{Filter, Picture},
+    picture::{Filter, Picture, Rect},
 };
 
 pub struct Tiling {
@@ -21,10 +21,17 @@ impl Tiling {
         // Screen text stays legible at two thirds of its size.
         if detail.tiles && picture.width().max(picture.height()) > self.tile * 3 / 2 {
             let sheet = self.sheet(picture);
-            for (row, column, tile) in tiles(&sheet, self.tile) {
-                pieces.push(Piece::Text(format!("<fake_token_around_image><row_{row}_col_{column}>")));
-                pieces.push(self.view(tile, Framing::Stretched));
-                if column * self.tile == sheet.width() {
+            let side = self.tile;
+            for (column, row) in cells((sheet.width() / side, sheet.height() / side)) {
+                let square =
+                    Rect { x: (column * side) as i32, y: (row * side) as i32, width: side, height: side };
+                pieces.push(Piece::Text(format!(
+                    "<fake_token_around_image><row_{}_col_{}>",
+                    row + 1,
+                    column + 1
+                )));
+                pieces.extend(sheet.crop(square).map(|tile| self.view(tile, Framing::Stretched)));
+                if square.right() == i64::from(sheet.width()) {
                     pieces.push(Piece::text("\n"));
                 }
             }

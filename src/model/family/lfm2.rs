@@ -1,6 +1,6 @@
 //! LFM2-VL: one view of any shape, or square tiles and a thumbnail. The geometry is transformers'.
 
-use super::{Piece, smart_size, tiles, tokens_in};
+use super::{Piece, cells, smart_size, tokens_in};
 use crate::{
     model::{Detail, Framing, Lfm2Images, View},
     picture::Picture,
@@ -9,24 +9,24 @@ use crate::{
 pub fn lay_out(images: &Lfm2Images, picture: &Picture, detail: Detail) -> Vec<Piece> {
     let most = detail.image_tokens.unwrap_or(images.max_tokens);
     let whole = smart_size(picture.size(), images.token_side, [images.min_tokens.min(most), most]);
-    let view = |source, size| {
+    let view = |size| {
         let tokens = tokens_in(size, images.token_side);
-        Piece::View(View { source, size, framing: Framing::Stretched, filter: images.filter, tokens })
+        View { source: picture.clone(), size, framing: Framing::Stretched, filter: images.filter, tokens }
     };
     let square = (images.tile, images.tile);
     let tiled = detail.tiles && images.splitting && needs_tiles(images, picture.size(), most);
 
     let mut pieces = vec![Piece::text("<|image_start|>")];
     match tiled.then(|| grid(images, picture.size())) {
-        None => pieces.push(view(picture.clone(), whole)),
-        Some((1, 1)) => pieces.push(view(picture.clone(), square)),
-        Some((columns, rows)) => {
-            let sheet = picture.resize((columns * images.tile, rows * images.tile), images.filter);
-            for (row, column, tile) in tiles(&sheet, images.tile) {
-                pieces.extend([Piece::Text(format!("<|img_row_{row}_col_{column}|>")), view(tile, square)]);
+        None => pieces.push(Piece::View(view(whole))),
+        Some((1, 1)) => pieces.push(Piece::View(view(square))),
+        Some(grid) => {
+            for (column, row) in cells(grid) {
+                pieces.push(Piece::Text(format!("<|img_row_{}_col_{}|>", row + 1, column + 1)));
+                pieces.push(Piece::View(view(square).cell((column, row), grid)));
             }
             if images.thumbnail {
-                pieces.extend([Piece::text("<|img_thumbnail|>"), view(picture.clone(), whole)]);
+                pieces.extend([Piece::text("<|img_thumbnail|>"), Piece::View(view(whole))]);
             }
         }
     }

@@ -19,8 +19,9 @@ pub fn model(settings: InferSettings, state: ModelState) -> proto::Model {
         ModelState::Loading(progress) => {
             proto::Model { state: State::Loading.into(), loading: Some(progress.into()), ..model }
         }
-        ModelState::Ready(hardware) => {
-            proto::Model { state: State::Ready.into(), hardware: Some(hardware.into()), ..model }
+        ModelState::Ready { hardware, files } => {
+            let files = files.iter().map(|file| file.display().to_string()).collect();
+            proto::Model { state: State::Ready.into(), hardware: Some(hardware.into()), files, ..model }
         }
         ModelState::Failed(error) => {
             proto::Model { state: State::Failed.into(), error: error.to_string(), ..model }

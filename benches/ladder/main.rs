@@ -1,0 +1,82 @@
+//! Times each rung of the ladder beside `--no-cache` and llama-server, in one run.
+//! docs/performance.md gives the method.
+
+#[path = "../common/daemon.rs"]
+mod daemon;
+mod ours;
+mod peer;
+mod report;
+mod suites;
+mod work;
+
+use std::{fs, path::PathBuf};
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use self::{
+    daemon::{Daemon, DaemonArgs},
+    peer::Peer,
+    suites::Contenders,
+};
+
+#[derive(Parser)]
+struct Args {
+    #[command(flatten)]
+    daemon: DaemonArgs,
+    /// The llama-server binary to compare with.
+    #[arg(long)]
+    peer: Option<PathBuf>,
+    /// One more argument for llama-server.
+    #[arg(long, allow_hyphen_values = true)]
+    peer_arg: Vec<String>,
+    #[arg(long, value_delimiter = ',', default_value = "crops,conversation,frames,drafts")]
+    suites: Vec<Suite>,
+    #[arg(long, default_value_t = 5)]
+    repeats: u32,
+    /// Writes an SVG plot here.
+    #[arg(long)]
+    plot: Option<PathBuf>,
+    /// `cargo bench` passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    Crops,
+    Conversation,
+    Frames,
+    Drafts,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let args = Args::parse();
+    let mut cached = Daemon::start(&args.daemon, &[]).await?;
+    let plain = Daemon::start(&args.daemon, &["--no-cache"]).await?;
+    let model = daemon::model(&mut cached.client).await?;
+    let peer = match &args.peer {
+        Some(server) => Some(Peer::start(server, &model, &args.peer_arg).await?),
+        None => None,
+    };
+    let hardware = model.hardware.unwrap_or_default();
+    println!("{} on {}: {}, {} threads\n", model.name, model.engine, hardware.device, hardware.threads);
+
+    let contenders = Contenders { cached, plain, peer, repeats: args.repeats };
+    contenders.warm_up().await?;
+    let mut rows = Vec::new();
+    for suite in args.suites {
+        rows.extend(match suite {
+            Suite::Crops => contenders.crops().await?,
+            Suite::Conversation => contenders.conversation().await?,
+            Suite::Frames => contenders.frames().await?,
+            Suite::Drafts => contenders.drafts().await?,
+        });
+    }
+    print!("{}", report::table(&rows));
+    if let Some(path) = args.plot {
+        fs::write(path, report::plot(&rows))?;
+    }
+    Ok(())
+}

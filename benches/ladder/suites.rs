@@ -1,0 +1,153 @@
+//! What is timed. Contenders take turns within each repeat, so that drift affects all alike.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use image::RgbImage;
+
+use crate::{
+    daemon::Daemon,
+    ours,
+    peer::Peer,
+    report::Row,
+    work::{self, Role, Timing, Turn, Work},
+};
+
+const CACHED: usize = 0;
+const PLAIN: usize = 1;
+const PEER: usize = 2;
+/// Lets a contender finish what it does while idle, so that it takes no core from the next.
+const PAUSE: Duration = Duration::from_millis(300);
+const QUESTION: &str = "What number is shown?";
+
+pub struct Contenders {
+    pub cached: Daemon,
+    pub plain: Daemon,
+    pub peer: Option<Peer>,
+    pub repeats: u32,
+}
+
+impl Contenders {
+    fn all(&self) -> std::ops::Range<usize> {
+        CACHED..PEER + usize::from(self.peer.is_some())
+    }
+
+    async fn time(&self, contender: usize, work: &Work) -> Result<Timing> {
+        let timing = match (contender, &self.peer) {
+            (PEER, Some(peer)) => peer.time(work).await,
+            (PLAIN, _) => ours::time(&self.plain.client, work).await,
+            _ => ours::time(&self.cached.client, work).await,
+        };
+        tokio::time::sleep(PAUSE).await;
+        timing
+    }
+
+    pub async fn warm_up(&self) -> Result<()> {
+        for contender in self.all() {
+            self.time(contender, &Work::new([Turn::about(&work::crop(0)?, "Hello?")?], 4)).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn crops(&self) -> Result<Vec<Row>> {
+        let [mut new, mut new_first, mut tile, mut question, mut same] = [
+            "a new 120×70 crop, 4 tokens",
+            "a new crop: first token",
+            "the same crop in another prompt: first token",
+            "the same crop, another question: first token",
+            "the same crop and question",
+        ]
+        .map(Row::new);
+        for repeat in 0..self.repeats {
+            let crop = work::crop(100 + repeat)?;
+            let first = Work::new([Turn::about(&crop, QUESTION)?], 4);
+            let other = Work::new([Turn::about(&crop, "What colour is the text?")?], 4);
+            // A new system prompt leaves only the tile's features to reuse.
+            let briefed =
+                Work::new([Turn::text(Role::System, format!("Test {repeat}.")), first.turns[0].clone()], 4);
+            for who in self.all() {
+                let timing = self.time(who, &first).await?;
+                new.samples[who].push(timing.total);
+                new_first.samples[who].push(timing.first_token);
+                let work_again = [(&mut same, &first), (&mut question, &other), (&mut tile, &briefed)];
+                for (index, (row, work)) in work_again.into_iter().enumerate() {
+                    let timing = self.time(who, work).await?;
+                    row.samples[who].push(if index == 0 { timing.total } else { timing.first_token });
+                }
+            }
+        }
+        Ok(vec![new, new_first, tile, question, same])
+    }
+
+    /// Turns 1, 4 and 7 bring a new image. Each contender gets its own replies back.
+    pub async fn conversation(&self) -> Result<Vec<Row>> {
+        let mut rows =
+            [2, 10].map(|turn| (turn, Row::new(format!("turn {turn} of a conversation: first token"))));
+        for who in self.all() {
+            let mut turns = Vec::new();
+            for number in 1..=10 {
+                let text = "Tell me more about it.";
+                turns.push(match number {
+                    1 | 4 | 7 => Turn::about(&work::crop(200 + number)?, QUESTION)?,
+                    _ => Turn::text(Role::User, text),
+                });
+                let timed = rows.iter_mut().find(|(turn, _)| *turn == number).map(|(_, row)| row);
+                // Without a cache an earlier turn changes nothing, so it need not be run.
+                let reply = match (who, &timed) {
+                    (PLAIN, None) => "It is a number.".to_owned(),
+                    _ => {
+                        let timing = self.time(who, &Work::new(turns.clone(), 6)).await?;
+                        timed.into_iter().for_each(|row| row.samples[who].push(timing.first_token));
+                        timing.text
+                    }
+                };
+                turns.push(Turn::text(Role::Assistant, reply));
+            }
+        }
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    /// One digit changes, at each of twelve places spread evenly over the frame.
+    pub async fn frames(&self) -> Result<Vec<Row>> {
+        let mut row = Row { mean: true, ..Row::new("a 1080p frame with one small change: first token") };
+        let describe =
+            |frame: &RgbImage| Turn::about(frame, "Describe the screen.").map(|turn| Work::new([turn], 1));
+        let mut frame = work::screen()?;
+        let unchanged = describe(&frame)?;
+        row.samples[PLAIN].push(self.time(PLAIN, &unchanged).await?.first_token);
+        self.time(CACHED, &unchanged).await?;
+        for place in 0..12 {
+            // This order jumps about, as changes do.
+            let place = place * 5 % 12;
+            let at = (240.0 + 480.0 * (place % 4) as f32, 180.0 + 360.0 * (place / 4) as f32);
+            work::write(&mut frame, "8", at, 28.0)?;
+            row.samples[CACHED].push(self.time(CACHED, &describe(&frame)?).await?.first_token);
+        }
+        Ok(vec![row])
+    }
+
+    /// From the first token to the 64th.
+    pub async fn drafts(&self) -> Result<Vec<Row>> {
+        let mut rows = ["decoding 64 tokens that repeat", "decoding 64 tokens that do not"].map(Row::new);
+        let story = |number: u32| {
+            let subject =
+                ["the sea", "a city", "music", "a forest", "trains", "winter", "bread"][number as usize % 7];
+            Work::new([Turn::text(Role::User, format!("Part {number}. Tell me about {subject}."))], 64)
+        };
+        let decoding = |timing: &Timing| timing.total - timing.first_token;
+        for repeat in 0..self.repeats {
+            let mut draft = None;
+            for (number, row) in (2 * repeat..).zip(&mut rows) {
+                let plain = self.time(PLAIN, &story(number)).await?;
+                row.samples[PLAIN].push(decoding(&plain));
+                if self.peer.is_some() {
+                    row.samples[PEER].push(decoding(&self.time(PEER, &story(number)).await?));
+                }
+                // The first story's text is a true draft of it, and a false one of the second.
+                let drafted = Work { draft: draft.get_or_insert(plain.text).clone(), ..story(number) };
+                row.samples[CACHED].push(decoding(&self.time(CACHED, &drafted).await?));
+            }
+        }
+        Ok(rows.into())
+    }
+}

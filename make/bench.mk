@@ -1,0 +1,22 @@
+# Benchmarks. docs/performance.md gives the method.
+
+.PHONY: bench bench-450m
+
+MODEL ?= HuggingFaceTB/SmolVLM-256M-Instruct
+PEER_BUILD = $(CARGO_TARGET_DIR)/llama-server
+PEER ?= $(PEER_BUILD)/bin/llama-server
+LADDER = $(CARGO) bench $(CARGO_FLAGS) --bench ladder -- --peer "$(PEER)"
+# SmolVLM's smallest setting. As shipped, llama-server enlarges a small crop to 13 tiles.
+PEER_FLAGS = $(if $(findstring SmolVLM,$(MODEL)),--peer-arg=--image-max-tokens --peer-arg=64)
+
+bench: build $(PEER) ## Time the ladder beside llama-server and --no-cache (slow; MODEL=, BENCH_FLAGS=)
+	$(LADDER) --model "$(MODEL)" $(PEER_FLAGS) $(BENCH_FLAGS)
+
+bench-450m: build $(PEER) random-450m ## Time crops on a random model of LFM2.5-VL-450M's shape (slow)
+	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites crops $(BENCH_FLAGS)
+
+$(PEER_BUILD)/bin/llama-server:
+	$(MAKE) "$(LLAMA_CPP)/convert_hf_to_gguf.py"
+	cmake -S "$(LLAMA_CPP)" -B "$(PEER_BUILD)" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
+		-DLLAMA_BUILD_TESTS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF
+	cmake --build "$(PEER_BUILD)" --parallel "$$(getconf _NPROCESSORS_ONLN)" --target llama-server

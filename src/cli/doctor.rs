@@ -1,0 +1,135 @@
+//! `glanced doctor`
+
+use anyhow::{Result, ensure};
+use console::style;
+use image::{Rgb, RgbImage};
+use serde_json::json;
+
+use super::{Common, flags::ConfigFlags, output, progress};
+use crate::{
+    capture::{self, Region, Shot, Target},
+    config::Config,
+    draw,
+    infer::{Infer, InferSettings, ModelState, Origin, Query, Request},
+    proto::GetStatusRequest,
+    value::Kind,
+};
+
+const NUMBER: i64 = 742;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigFlags,
+}
+
+/// What was found, or what is wrong and how to mend it.
+type Finding = Result<String, String>;
+
+struct Report {
+    json: bool,
+    failures: usize,
+}
+
+impl Report {
+    fn add(&mut self, check: &str, finding: Finding) -> Result<()> {
+        let ok = finding.is_ok();
+        self.failures += usize::from(!ok);
+        let (Ok(message) | Err(message)) = finding;
+        if self.json {
+            return output::json(&json!({ "check": check, "ok": ok, "message": message }));
+        }
+        let mark = if ok { style("ok  ").green() } else { style("FAIL").red() };
+        output::line(format_args!("{mark}  {check:8} {}", output::one_line(&message)))
+    }
+}
+
+pub async fn run(args: Args, common: &Common) -> Result<()> {
+    let mut report = Report { json: common.json, failures: 0 };
+    let config = args.config.load();
+    report.add("config", config.as_ref().map(describe).map_err(super::explain))?;
+    report.add("daemon", Ok(daemon(common).await))?;
+    report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
+    if let Ok(config) = config {
+        check_model(config.infer, &mut report).await?;
+    }
+    ensure!(report.failures == 0, "{} of the checks failed", report.failures);
+    Ok(())
+}
+
+fn describe(config: &Config) -> String {
+    match &config.path {
+        Some(path) => format!("{}, with {} watches", path.display(), config.watches.len()),
+        None => "no file, so `glanced run` describes the main display".to_owned(),
+    }
+}
+
+async fn daemon(common: &Common) -> String {
+    let status =
+        async { anyhow::Ok(common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner()) };
+    match status.await {
+        Ok(status) => format!("version {} is running as process {}", status.version, status.pid),
+        Err(_) => "not running; `glanced run` starts it".to_owned(),
+    }
+}
+
+fn capture() -> Finding {
+    let screen = capture::system_screen();
+    let listing = screen.list().map_err(|why| why.message)?;
+    let grab = screen.open(&Target::MainDisplay).grab(&[Region::default()]);
+    if let [Shot::Unavailable(why)] = grab.shots.as_slice() {
+        return Err(why.message.clone());
+    }
+    let found = format!("{} displays and {} windows", listing.displays.len(), listing.windows.len());
+    Ok([found].into_iter().chain(listing.notes).collect::<Vec<_>>().join(". "))
+}
+
+async fn check_model(settings: InferSettings, report: &mut Report) -> Result<()> {
+    let (name, engine) = (settings.model.name.clone(), settings.model.engine);
+    let infer = Infer::start(settings);
+    let loaded = progress::load(&infer).await;
+    let state = infer.state().borrow().clone();
+    let ModelState::Ready { hardware, files } = state else {
+        return report.add("model", Err(loaded.err().map(|error| error.to_string()).unwrap_or_default()));
+    };
+    let files: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+    report.add("model", Ok(format!("{name}: {}", files.join(", "))))?;
+
+    let features = hardware.cpu_features.join(" ");
+    let found = format!("{engine} on {}, {} threads; {features}", hardware.device, hardware.threads);
+    let finding = match lacks_vector_instructions(&hardware.cpu_features) {
+        false => Ok(found),
+        true => Err(format!(
+            "{found}. This CPU has AVX2, but the build does not use it: unset SOURCE_DATE_EPOCH, and build again on this machine"
+        )),
+    };
+    report.add("engine", finding)?;
+    let reading = read_a_number(&infer).await;
+    infer.shutdown().await;
+    report.add("reading", reading)
+}
+
+fn lacks_vector_instructions(in_use: &[String]) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    let available = is_x86_feature_detected!("avx2");
+    #[cfg(not(target_arch = "x86_64"))]
+    let available = false;
+    available && !in_use.is_empty() && !in_use.iter().any(|feature| feature == "AVX2")
+}
+
+async fn read_a_number(infer: &Infer) -> Finding {
+    let mut image = RgbImage::from_pixel(120, 70, Rgb([24, 28, 40]));
+    draw::text(&mut image, &NUMBER.to_string(), (16, 10), 48, [255; 3]);
+    let query = Query { kind: Some(Kind::Integer), ..Query::about([image.into()], "What number is shown?") };
+    let request = Request::new(query, Origin::Ask);
+    let began = request.waiting_since;
+    let answer = infer.ask(request).finish().await.map_err(|error| error.to_string())?;
+    if answer.value != NUMBER {
+        return Err(format!(
+            "the model read {NUMBER} as {:?}: check that the decoder and projector are of one model, or try \
+             `--quant Q8_0`, another `--engine` or another `--model`",
+            answer.text
+        ));
+    }
+    Ok(format!("the model read {NUMBER} in {}", output::duration(began.elapsed().as_secs_f64() * 1000.0)))
+}

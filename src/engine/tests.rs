@@ -1,0 +1,127 @@
+//! Every engine against what transformers computes. tests/fixtures/README.md describes the data.
+
+use serde_json::Value;
+
+use super::*;
+use crate::{
+    model::{EngineKind, PromptStyle},
+    testing::{Loaded, formula, load, messages, read_fixture, size, tiny},
+};
+
+/// The logits have a standard deviation near 1. llama.cpp keeps keys and values in 16 bits, looks
+/// its GELU up in a 16-bit table, and uses the tanh form in the projector, where the reference uses
+/// erf. Together they cost up to 7e-3. The tolerance is half of the least gap between a greedy
+/// token and the next, so no error within it can change a token.
+const LLAMA_TOLERANCE: f32 = 0.015;
+
+#[test]
+fn llama_matches_transformers() {
+    for model in ["lfm2-plain", "lfm2-norm", "qwen35"] {
+        matches_transformers(model, EngineKind::Llama, LLAMA_TOLERANCE);
+    }
+}
+
+fn numbers<T: serde::de::DeserializeOwned>(list: &Value) -> Vec<T> {
+    serde_json::from_value(list.clone()).unwrap()
+}
+
+fn distance(ours: &[f32], theirs: &[f32]) -> f32 {
+    assert_eq!(ours.len(), theirs.len());
+    ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap()
+}
+
+fn best(logits: &[f32]) -> Token {
+    (0..).zip(logits).max_by(|a, b| a.1.total_cmp(b.1)).unwrap().0
+}
+
+fn append(engine: &mut dyn Engine, sequence: &Sequence, tokens: &[Token], view: Option<&Features>) -> Logits {
+    engine.feed(&[Feed { sequence, tokens, view, outputs: 1 }]).unwrap().remove(0).remove(0)
+}
+
+fn matches_transformers(model: &str, kind: EngineKind, tolerance: f32) {
+    let Loaded { mut engine, prompter } = load(&tiny(model, kind));
+    let engine = &mut *engine;
+    for case in read_fixture(&format!("{model}/reference.json"))["cases"].as_array().unwrap() {
+        let name = format!("{model}, {}", case["name"]);
+        let images = case["images"].as_array().unwrap();
+        let messages =
+            messages(&case["messages"], images.iter().map(|image| formula(size(&image["size"]), 0)));
+        let style = PromptStyle { detail: Default::default(), conversation: false };
+        assert_eq!(prompter.spell_out(&messages, style).0, numbers::<Token>(&case["prompt_ids"]), "{name}");
+
+        let drawn = |view: &Value| formula(size(&view["size"]), view["seed"].as_u64().unwrap() as u32);
+        let views: Vec<_> =
+            images.iter().flat_map(|image| image["views"].as_array().unwrap()).map(drawn).collect();
+        let mut features = engine.encode(&views, &CancellationToken::new()).unwrap().unwrap().into_iter();
+        let sequence = engine.fork(None).unwrap();
+        let mut logits = Vec::new();
+        for segment in prompter.prompt(&messages, style).unwrap() {
+            let view = segment.view.map(|_| features.next().unwrap());
+            logits = append(engine, &sequence, &segment.tokens, view.as_ref());
+        }
+
+        let (rows, mut worst) = (numbers::<Vec<f32>>(&case["logits"]), 0f32);
+        let mut tokens = Vec::new();
+        for step in 0..32 {
+            worst = worst.max(rows.get(step).map_or(0.0, |row| distance(&logits, row)));
+            tokens.push(best(&logits));
+            logits = append(engine, &sequence, &tokens[step..], None);
+        }
+        println!("{name} on {kind}: logits differ by at most {worst:.1e}");
+        assert!(worst < tolerance, "{name}: logits differ by {worst}");
+        assert_eq!(tokens, numbers::<Token>(&case["tokens"]), "{name}");
+        engine.release(sequence);
+    }
+}
+
+crate::testing::on_tiny_models!(
+    the_cuts_of_a_prompt_do_not_matter,
+    forks_and_batches_keep_sequences_apart,
+    a_view_has_the_same_features_in_any_company,
+);
+
+async fn the_cuts_of_a_prompt_do_not_matter(settings: crate::infer::InferSettings) {
+    let engine = &mut *load(&settings).engine;
+    let tokens: Vec<Token> = (30..54).collect();
+    let [whole, ones, twos] = [tokens.len(), 1, 2].map(|length| {
+        let sequence = engine.fork(None).unwrap();
+        tokens.chunks(length).map(|chunk| append(engine, &sequence, chunk, None)).last().unwrap()
+    });
+    assert!(distance(&whole, &ones) < LLAMA_TOLERANCE && distance(&whole, &twos) < LLAMA_TOLERANCE);
+}
+
+async fn forks_and_batches_keep_sequences_apart(settings: crate::infer::InferSettings) {
+    let engine = &mut *load(&settings).engine;
+    let (start, endings): (&[Token], [&[Token]; 3]) = (&[30, 31, 32, 33], [&[40], &[50, 51, 52], &[60, 61]]);
+    let trunk = engine.fork(None).unwrap();
+    append(engine, &trunk, start, None);
+    let branches = endings.map(|_| engine.fork(Some(&trunk)).unwrap());
+    engine.release(trunk);
+    let feeds: Vec<_> = branches
+        .iter()
+        .zip(endings)
+        .map(|(sequence, tokens)| Feed { sequence, tokens, view: None, outputs: tokens.len() })
+        .collect();
+    for (ending, rows) in endings.into_iter().zip(engine.feed(&feeds).unwrap()) {
+        let alone = engine.fork(None).unwrap();
+        append(engine, &alone, start, None);
+        assert_eq!(rows.len(), ending.len());
+        for (&token, row) in ending.iter().zip(rows) {
+            assert!(distance(&row, &append(engine, &alone, &[token], None)) < LLAMA_TOLERANCE);
+        }
+        engine.release(alone);
+    }
+}
+
+async fn a_view_has_the_same_features_in_any_company(settings: crate::infer::InferSettings) {
+    let engine = &mut *load(&settings).engine;
+    let views = [formula((96, 64), 1), formula((64, 96), 2), formula((96, 64), 3)];
+    let cancel = CancellationToken::new();
+    for (view, together) in views.iter().zip(engine.encode(&views, &cancel).unwrap().unwrap()) {
+        let alone = engine.encode(std::slice::from_ref(view), &cancel).unwrap().unwrap().remove(0);
+        assert_eq!((alone.grid, together.grid), ((view.width() / 32, view.height() / 32), alone.grid));
+        assert!(distance(&alone.rows, &together.rows) < LLAMA_TOLERANCE);
+    }
+    cancel.cancel();
+    assert_eq!(engine.encode(&views, &cancel), Ok(None));
+}
