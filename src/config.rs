@@ -3,6 +3,7 @@
 mod error;
 mod file;
 mod locate;
+mod saves;
 mod watch;
 
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::{
 
 pub use self::{
     error::{ConfigError, KeyError, near_miss},
+    saves::Saves,
     watch::{EVERY, RawDisplay, RawWatch, WatchConfig},
 };
 use crate::{infer::InferSettings, limits, paths};

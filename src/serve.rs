@@ -7,21 +7,24 @@ mod error;
 mod health;
 mod service;
 mod socket;
+mod standing;
 
 tonic::include_proto!("server/glanced.v1");
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use tokio::{net::UnixListener, task::JoinHandle, time::timeout};
+use tokio::{net::UnixListener, sync::watch, task::JoinHandle, time::timeout};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
 use tokio_util::sync::CancellationToken;
 use tonic::{service::Routes, transport::Server};
 use tonic_reflection::server::Builder as Reflection;
 
+pub use self::standing::Obstacle;
 use self::{
     glanced_server::GlancedServer,
     service::Service,
     socket::{Claim, SocketError},
+    standing::Standing,
 };
 use crate::{
     capture::Screen,
@@ -49,36 +52,88 @@ pub enum StartError {
 }
 
 pub struct Daemon {
-    infer: Infer,
-    watches: Watches,
+    parts: Parts,
     stopping: CancellationToken,
     server: JoinHandle<()>,
     _socket: Claim,
 }
 
+/// All that a config governs.
+struct Parts {
+    infer: Infer,
+    watches: Watches,
+    standing: watch::Sender<Standing>,
+}
+
+impl Parts {
+    /// The one place where a config takes effect, at the start and at each reload. Each part leaves
+    /// alone what has not changed, and those that can refuse come first.
+    async fn apply(&mut self, config: &Config) -> Result<(), StartError> {
+        self.watches.apply(config)?;
+        self.standing.send_replace(Standing { config_path: config.path.clone(), ..Standing::default() });
+        // Last, because it waits for running answers, and a newer config may cut that short.
+        self.infer.reconfigure(config.infer.clone()).await;
+        Ok(())
+    }
+}
+
 impl Daemon {
     /// The socket answers from now on. The model is loaded when it is first needed.
     pub async fn start(config: Config, screen: Arc<dyn Screen>, socket: &Path) -> Result<Self, StartError> {
+        Self::start_with(None, config, screen, socket).await
+    }
+
+    /// No client finds the daemon without its obstacle.
+    pub async fn start_with(
+        obstacle: Option<Obstacle>,
+        config: Config,
+        screen: Arc<dyn Screen>,
+        socket: &Path,
+    ) -> Result<Self, StartError> {
         let (listener, claim) = socket::listen(socket)?;
         let infer = Infer::start(config.infer.clone());
         let watches = Watches::start(screen.clone(), infer.clone(), FIRST_READING_ID);
-        watches.apply(&config)?;
+        let (standing, told) = watch::channel(Standing::default());
+        let mut parts = Parts { infer: infer.clone(), watches: watches.clone(), standing };
+        parts.apply(&config).await?;
+        parts.standing.send_modify(|standing| standing.obstacle = obstacle);
         let stopping = CancellationToken::new();
-        let service = Service::new(infer.clone(), watches.clone(), screen, config.path);
-        let server = tokio::spawn(serve(listener, service, infer.clone(), stopping.clone()));
-        Ok(Self { infer, watches, stopping, server, _socket: claim })
+        let service = Service::new(infer.clone(), watches, screen, told.clone());
+        let server = tokio::spawn(serve(listener, service, infer, told, stopping.clone()));
+        Ok(Self { parts, stopping, server, _socket: claim })
+    }
+
+    /// Also clears the last config's error and obstacle.
+    pub async fn apply(&mut self, config: &Config) -> Result<(), StartError> {
+        self.parts.apply(config).await
+    }
+
+    /// Tells clients why the file is not the config that runs.
+    pub fn reject_config(&self, why: &str) {
+        self.parts.standing.send_modify(|standing| match &mut standing.obstacle {
+            Some(Obstacle::BadConfig(old)) => why.clone_into(old),
+            _ => standing.config_error = Some(why.to_owned()),
+        });
+    }
+
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.parts.standing.borrow().obstacle.clone()
+    }
+
+    pub fn set_obstacle(&self, obstacle: Option<Obstacle>) {
+        self.parts.standing.send_modify(|standing| standing.obstacle = obstacle);
     }
 
     pub fn infer(&self) -> &Infer {
-        &self.infer
+        &self.parts.infer
     }
 
     /// Takes a bounded time, whatever clients and the model do, and removes the socket.
     pub async fn stop(mut self) {
         self.stopping.cancel();
-        self.watches.shutdown();
+        self.parts.watches.shutdown();
         let drained = timeout(DRAIN, &mut self.server).await.is_ok();
-        if timeout(MODEL_STOP, self.infer.shutdown()).await.is_err() {
+        if timeout(MODEL_STOP, self.parts.infer.shutdown()).await.is_err() {
             tracing::warn!("the model did not stop in time");
         }
         if !drained {
@@ -87,7 +142,13 @@ impl Daemon {
     }
 }
 
-async fn serve(listener: UnixListener, service: Service, infer: Infer, stopping: CancellationToken) {
+async fn serve(
+    listener: UnixListener,
+    service: Service,
+    infer: Infer,
+    standing: watch::Receiver<Standing>,
+    stopping: CancellationToken,
+) {
     let (reporter, health) = tonic_health::server::health_reporter();
     let reflection = || {
         Reflection::configure()
@@ -108,7 +169,7 @@ async fn serve(listener: UnixListener, service: Service, infer: Infer, stopping:
         accepted
     });
     let until_stopped = async {
-        stopping.run_until_cancelled(health::follow(&reporter, infer.state())).await;
+        stopping.run_until_cancelled(health::follow(&reporter, infer.state(), standing)).await;
         health::close(reporter).await;
     };
     let served =

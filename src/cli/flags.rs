@@ -1,6 +1,10 @@
 //! Flags that several commands take.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io,
+    path::{self, Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::Result;
 use clap::{
@@ -13,6 +17,7 @@ use crate::{
     infer::InferSettings,
     limits::{self, Limit},
     model::EngineKind,
+    paths,
     proto::{self, value_type::Kind, watch::Source},
 };
 
@@ -31,9 +36,18 @@ pub struct ConfigFlags {
 }
 
 impl ConfigFlags {
-    /// Flags win over the file.
+    /// Where the file is, or would be.
+    pub fn path(&self) -> io::Result<PathBuf> {
+        self.config.as_ref().map_or_else(paths::config_file, path::absolute)
+    }
+
     pub fn load(&self) -> Result<Config> {
-        let mut config = Config::load(self.config.as_deref())?;
+        self.load_from(self.config.as_deref())
+    }
+
+    /// Flags win over the file.
+    pub fn load_from(&self, named: Option<&Path>) -> Result<Config> {
+        let mut config = Config::load(named)?;
         self.model.apply(&mut config.infer);
         Ok(config)
     }

@@ -80,6 +80,10 @@ pub fn answer(answer: &proto::Answer) -> Value {
     })
 }
 
+pub fn daemon_state(status: &proto::DaemonStatus) -> String {
+    status.state().as_str_name().trim_start_matches("STATE_").to_lowercase()
+}
+
 pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {
     let model = status.model.clone().unwrap_or_default();
     json!({
@@ -87,7 +91,10 @@ pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {
         "pid": status.pid,
         "socket": socket,
         "started_at": time(status.started_at),
+        "state": daemon_state(status),
+        "problem": present(&status.problem),
         "config": present(&status.config_path),
+        "config_error": present(&status.config_error),
         "model": model.name,
         "quant": present(&model.quant),
         "engine": model.engine,

@@ -1,41 +1,67 @@
 //! `glanced run`
 
-use std::future;
+mod keeper;
+mod log;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Common, flags::ConfigFlags, output, progress, signals};
-use crate::{capture, infer::Infer, serve::Daemon};
+use self::keeper::Keeper;
+use super::{Common, flags::ConfigFlags, output, signals};
+use crate::{
+    capture,
+    config::{Config, Saves},
+    serve::{Daemon, Obstacle},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     config: ConfigFlags,
+    /// Stay up through a bad config, a missing permission or a refused model, until a reload mends it
+    #[arg(long)]
+    service: bool,
+    /// Keep this file, to which the daemon's output is appended, from growing without end
+    #[arg(long, value_name = "FILE")]
+    trim_log: Option<PathBuf>,
 }
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
-    let (config, socket) = (args.config.load()?, common.socket()?);
-    let stop = signals::stop()?;
-    let watches = match &config.path {
-        Some(path) => format!("the watches of {}", path.display()),
-        None => "no config file, so describing the main display".to_owned(),
+    let (path, socket) = (args.config.path()?, common.socket()?);
+    let (stop, mut hangups) = (signals::stop()?, signals::Hangups::catch()?);
+    let mut saves = Saves::of(path.clone());
+    if let Some(file) = args.trim_log {
+        tokio::spawn(log::keep_short(file));
+    }
+    let (config, obstacle) = match args.config.load() {
+        Ok(config) => (config, None),
+        Err(error) if args.service => {
+            let idle = Config { path: Some(path), watches: Vec::new(), ..Config::default() };
+            (idle, Some(Obstacle::BadConfig(error.to_string())))
+        }
+        Err(error) => return Err(error),
     };
-    let daemon = Daemon::start(config, capture::system_screen(), &socket).await?;
+    let watches = match (&obstacle, &config.path) {
+        (Some(why), _) => format!("no watches until the config is mended: {why}"),
+        (None, Some(path)) => format!("the watches of {}", path.display()),
+        (None, None) => "no config file, so describing the main display".to_owned(),
+    };
+    let screen = capture::system_screen();
+    let mut daemon = Daemon::start_with(obstacle, config.clone(), screen.clone(), &socket).await?;
     output::note(format_args!("listening on {}, with {watches}", socket.display()));
+
+    let reload_due = async || {
+        tokio::select! {
+            () = saves.next() => true,
+            terminal_is_open = hangups.next() => terminal_is_open,
+        }
+    };
+    let keeper = Keeper::new(&mut daemon, screen, &args.config, config, args.service);
     let outcome = tokio::select! {
-        failure = serve(daemon.infer()) => failure,
+        outcome = keeper.run(reload_due) => outcome,
         () = stop => Ok(()),
     };
     daemon.stop().await;
     outcome
-}
-
-/// Returns only if the model cannot load.
-async fn serve(infer: &Infer) -> Result<()> {
-    progress::load(infer).await?;
-    output::note(format_args!(
-        "{} is ready; `glanced watch` prints the readings",
-        infer.settings().model.name
-    ));
-    future::pending().await
 }

@@ -1,8 +1,8 @@
-//! The signals that ask a process to end.
+//! The signals that ask a process to end or to reload.
 
-use std::io;
+use std::io::{self, IsTerminal};
 
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Catches SIGTERM and SIGINT from this call on, and resolves at the first of them.
 pub fn stop() -> io::Result<impl Future<Output = ()>> {
@@ -13,4 +13,22 @@ pub fn stop() -> io::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+/// SIGHUP, which asks for a reload, but is also how a terminal says that it has closed.
+pub struct Hangups {
+    signal: Signal,
+    had_terminal: bool,
+}
+
+impl Hangups {
+    pub fn catch() -> io::Result<Self> {
+        Ok(Self { signal: signal(SignalKind::hangup())?, had_terminal: io::stderr().is_terminal() })
+    }
+
+    /// Gives false if the terminal has closed: nobody expects their screen to be watched after that.
+    pub async fn next(&mut self) -> bool {
+        self.signal.recv().await;
+        !self.had_terminal || io::stderr().is_terminal()
+    }
 }

@@ -16,7 +16,11 @@ pub async fn run(common: &Common) -> Result<()> {
     let model = status.model.clone().unwrap_or_default();
     let config = if status.config_path.is_empty() { "none" } else { &status.config_path };
     fact("daemon", &format!("glanced {}, pid {}, on {socket}", status.version, status.pid))?;
+    fact("state", format!("{}: {}", json::daemon_state(&status), status.problem).trim_end_matches(": "))?;
     fact("config", config)?;
+    if !status.config_error.is_empty() {
+        fact("", &format!("the last edit is not applied: {}", status.config_error))?;
+    }
     fact("model", &describe_model(&model))?;
     fact("engine", &describe_engine(&model))?;
     output::line("")?;

@@ -20,6 +20,8 @@ const MESSAGE_BYTES: usize = 1500;
 pub enum Failure {
     #[error("{0}")]
     Invalid(String),
+    #[error("the daemon waits for its config to be mended: {0}")]
+    Unconfigured(String),
     #[error(transparent)]
     Key(#[from] KeyError),
     #[error(transparent)]
@@ -56,6 +58,7 @@ impl Failure {
             Self::Watch(WatchError::Unknown { .. }) => Code::NotFound,
             Self::Watch(WatchError::Exists(_)) => Code::AlreadyExists,
             Self::Capture(_)
+            | Self::Unconfigured(_)
             | Self::Watch(WatchError::Unavailable(_) | WatchError::Blank)
             | Self::Infer(InferError::Model(ModelError::Refused(_) | ModelError::Unusable(_))) => {
                 Code::FailedPrecondition

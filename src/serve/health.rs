@@ -1,18 +1,24 @@
-//! The standard health service, which follows the model.
+//! The standard health service, which follows the model and whatever else is in the way.
 
 use tokio::sync::watch;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
-use super::glanced_server::SERVICE_NAME;
+use super::{Standing, glanced_server::SERVICE_NAME};
 use crate::infer::ModelState;
 
 /// The empty name stands for the whole server.
 const SERVICES: [&str; 2] = ["", SERVICE_NAME];
 
-pub async fn follow(reporter: &HealthReporter, mut model: watch::Receiver<ModelState>) {
+pub async fn follow(
+    reporter: &HealthReporter,
+    mut model: watch::Receiver<ModelState>,
+    mut standing: watch::Receiver<Standing>,
+) {
     let mut reported = None;
     loop {
+        let hindered = standing.borrow_and_update().obstacle.is_some();
         let status = match *model.borrow_and_update() {
+            _ if hindered => ServingStatus::NotServing,
             // An unloaded model is at rest: the next request loads it.
             ModelState::Ready { .. } | ModelState::Unloaded => ServingStatus::Serving,
             ModelState::Loading(_) | ModelState::Failed(_) => ServingStatus::NotServing,
@@ -20,8 +26,10 @@ pub async fn follow(reporter: &HealthReporter, mut model: watch::Receiver<ModelS
         if reported.replace(status) != Some(status) {
             report(reporter, status).await;
         }
-        if model.changed().await.is_err() {
-            return;
+        tokio::select! {
+            Ok(()) = model.changed() => {}
+            Ok(()) = standing.changed() => {}
+            else => return,
         }
     }
 }

@@ -1,16 +1,16 @@
 //! `glanced.v1.Glanced`: each RPC hands on to the part that does the work.
 
-use std::{path::PathBuf, sync::Arc, time::SystemTime};
+use std::{sync::Arc, time::SystemTime};
 
 use futures::{StreamExt, future, stream, stream::BoxStream};
-use tokio::task;
+use tokio::{sync::watch, task};
 use tonic::{Request, Response, Status};
 
-use super::{ask, convert, error::Failure, glanced_server::Glanced};
+use super::{Obstacle, Standing, ask, convert, error::Failure, glanced_server::Glanced};
 use crate::{
     capture::Screen,
     infer::Infer,
-    proto,
+    proto::{self, daemon_status::State},
     watch::{Event, WatchError, Watches},
 };
 
@@ -24,7 +24,7 @@ pub struct Service {
     infer: Infer,
     watches: Watches,
     screen: Arc<dyn Screen>,
-    config_path: Option<PathBuf>,
+    standing: watch::Receiver<Standing>,
     started_at: SystemTime,
 }
 
@@ -33,9 +33,17 @@ impl Service {
         infer: Infer,
         watches: Watches,
         screen: Arc<dyn Screen>,
-        config_path: Option<PathBuf>,
+        standing: watch::Receiver<Standing>,
     ) -> Self {
-        Self { infer, watches, screen, config_path, started_at: SystemTime::now() }
+        Self { infer, watches, screen, standing, started_at: SystemTime::now() }
+    }
+
+    /// Without a config, an answer would come from the wrong model, and nothing would be excluded.
+    fn check_configured(&self) -> Result<(), Failure> {
+        match &self.standing.borrow().obstacle {
+            Some(Obstacle::BadConfig(why)) => Err(Failure::Unconfigured(why.clone())),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -56,16 +64,28 @@ impl Glanced for Service {
     }
 
     async fn ask(&self, request: Request<proto::AskRequest>) -> Reply<Self::AskStream> {
+        self.check_configured()?;
         Ok(Response::new(ask::start(request.into_inner(), &self.infer, &self.watches).await?.boxed()))
     }
 
     async fn get_status(&self, _: Request<proto::GetStatusRequest>) -> Reply<proto::DaemonStatus> {
         let model_state = self.infer.state().borrow().clone();
+        let standing = self.standing.borrow().clone();
+        let obstacle = standing.obstacle(&model_state);
+        let state = match obstacle {
+            None => State::Running,
+            Some(Obstacle::BadConfig(_)) => State::BadConfig,
+            Some(Obstacle::PermissionDenied(_)) => State::PermissionDenied,
+            Some(Obstacle::ModelFailed(_)) => State::ModelFailed,
+        };
         Ok(Response::new(proto::DaemonStatus {
+            state: state.into(),
+            problem: obstacle.map(|why| why.to_string()).unwrap_or_default(),
+            config_error: standing.config_error.unwrap_or_default(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: std::process::id(),
             started_at: Some(self.started_at.into()),
-            config_path: self.config_path.as_ref().map(|path| path.display().to_string()).unwrap_or_default(),
+            config_path: standing.config_path.map(|path| path.display().to_string()).unwrap_or_default(),
             model: Some(convert::model(self.infer.settings(), model_state)),
             watches: self.watches.status().into_iter().map(Into::into).collect(),
             counters: Some(self.infer.counters().into()),
@@ -73,6 +93,7 @@ impl Glanced for Service {
     }
 
     async fn list_sources(&self, _: Request<proto::ListSourcesRequest>) -> Reply<proto::Sources> {
+        self.check_configured()?;
         let screen = self.screen.clone();
         reply(task::spawn_blocking(move || screen.list()).await.map_err(Failure::from)?)
     }
@@ -88,6 +109,7 @@ impl Glanced for Service {
     }
 
     async fn add_watch(&self, request: Request<proto::AddWatchRequest>) -> Reply<proto::WatchStatus> {
+        self.check_configured()?;
         reply(self.watches.add(convert::watch_config(request.into_inner().watch).map_err(Failure::from)?))
     }
 

@@ -116,7 +116,7 @@ async fn health_serves_once_the_model_is_ready() {
     assert!(status.succeeded().stdout.contains("CPU features"), "{}", status.stdout);
 }
 
-async fn await_health(home: &Home, expected: ServingStatus) {
+pub async fn await_health(home: &Home, expected: ServingStatus) {
     let mut health = HealthClient::new(client::channel(&home.socket()).await.unwrap());
     for service in ["", "glanced.v1.Glanced"] {
         let reached = async || {

@@ -6,6 +6,7 @@ mod daemon;
 mod demo;
 #[cfg(target_os = "linux")]
 mod doctor;
+mod reload;
 mod replay;
 mod support;
 #[cfg(target_os = "linux")]

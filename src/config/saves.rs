@@ -1,0 +1,86 @@
+//! Notices that a file has been saved.
+//!
+//! It looks at the path on a timer. A file system's notifications follow an inode or a folder, and
+//! so miss a link that is pointed elsewhere, a folder that is made later, and most network mounts.
+
+use std::{
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use tokio::time::sleep;
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// An editor that writes in place empties the file first, and an empty config is a valid one.
+const SETTLE: Duration = Duration::from_millis(200);
+
+pub struct Saves {
+    path: PathBuf,
+    told: Option<Version>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Version {
+    file: (u64, u64),
+    bytes: u64,
+    /// Unlike the time of modification, no program can set this one back.
+    changed: (i64, i64),
+}
+
+impl Saves {
+    /// Call it before the file is first read, so that no save falls in between.
+    pub fn of(path: PathBuf) -> Self {
+        Self { told: version(&path), path }
+    }
+
+    /// Resolves once the file has changed, appeared or gone, and then come to rest.
+    pub async fn next(&mut self) {
+        let mut seen = self.told;
+        loop {
+            sleep(if seen == self.told { LOOK_EVERY } else { SETTLE }).await;
+            let before = std::mem::replace(&mut seen, version(&self.path));
+            if seen == before && seen != self.told {
+                self.told = seen;
+                return;
+            }
+        }
+    }
+}
+
+/// A pipe has none: it can be read only once.
+fn version(path: &Path) -> Option<Version> {
+    let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    Some(Version {
+        file: (file.dev(), file.ino()),
+        bytes: file.len(),
+        changed: (file.ctime(), file.ctime_nsec()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::timeout;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_file_that_is_still_being_written_is_told_once_at_the_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.toml");
+        let mut saves = Saves::of(path.clone());
+        let write = async {
+            for length in 0..20 {
+                fs::write(&path, "#".repeat(length)).unwrap();
+                sleep(SETTLE / 2).await;
+            }
+        };
+        let read = async {
+            saves.next().await;
+            fs::read(&path).unwrap().len()
+        };
+        assert_eq!(tokio::join!(write, read).1, 19);
+        assert!(timeout(LOOK_EVERY * 10, saves.next()).await.is_err());
+    }
+}

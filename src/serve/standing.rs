@@ -1,0 +1,34 @@
+//! What the daemon says of itself as a whole, in its status and its health.
+
+use std::path::PathBuf;
+
+use crate::infer::ModelState;
+
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub config_path: Option<PathBuf>,
+    /// Why the file as it is now is not the config that runs.
+    pub config_error: Option<String>,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// What keeps the daemon from its work, with a message that names the fix.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    /// No config has been valid yet, so neither the model nor what to exclude is known.
+    #[error("{0}")]
+    BadConfig(String),
+    #[error("{0}")]
+    PermissionDenied(String),
+    #[error("{0}")]
+    ModelFailed(String),
+}
+
+impl Standing {
+    pub fn obstacle(&self, model: &ModelState) -> Option<Obstacle> {
+        self.obstacle.clone().or_else(|| match model {
+            ModelState::Failed(error) => Some(Obstacle::ModelFailed(error.to_string())),
+            _ => None,
+        })
+    }
+}
