@@ -18,7 +18,6 @@ mod watch;
 
 mod events;
 mod flags;
-mod json;
 mod output;
 mod progress;
 mod signals;
@@ -35,7 +34,10 @@ use clap::{Parser, Subcommand};
 use tonic::Status;
 use tracing_subscriber::EnvFilter;
 
-use crate::client::{self, Client};
+use crate::{
+    client::{self, Client},
+    json,
+};
 
 /// Capture and the model have threads of their own, which leaves these little to do.
 const ASYNC_THREADS: usize = 2;

@@ -17,6 +17,8 @@ mod engine;
 
 mod infer;
 
+mod json;
+
 mod limits;
 
 mod model;

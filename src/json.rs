@@ -1,4 +1,4 @@
-//! The objects that `--json` prints. Scripts rely on these names.
+//! The objects that `--json` prints and triggers are given. Scripts rely on these names.
 
 use std::time::{Duration, SystemTime};
 
@@ -35,7 +35,7 @@ pub fn event(event: &Kind) -> Value {
     }
 }
 
-fn reading(reading: &proto::Reading) -> Value {
+pub fn reading(reading: &proto::Reading) -> Value {
     json!({
         "id": reading.id,
         "watch": reading.watch,
@@ -202,7 +202,7 @@ fn confidence(confidence: Option<f32>) -> Option<f64> {
     confidence?.to_string().parse().ok()
 }
 
-fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
+pub fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
     let time = jiff::Timestamp::try_from(SystemTime::try_from(time?).ok()?).ok()?;
     Some(format!("{time:.3}"))
 }
