@@ -2,6 +2,7 @@
 
 mod error;
 mod file;
+mod kind;
 mod locate;
 mod saves;
 mod watch;

@@ -6,6 +6,7 @@ mod decode;
 mod error;
 mod flight;
 mod local;
+mod reading;
 mod request;
 mod settings;
 mod status;
@@ -17,7 +18,7 @@ use parking_lot::RwLock;
 use tokio::sync::{Semaphore, watch};
 
 pub use self::{answer::*, error::*, flight::Answering, request::*, settings::*, status::*};
-use self::{answers::Answers, flight::Flight, local::Local};
+use self::{answers::Answers, flight::Flight, local::Local, reading::Readings};
 pub use crate::engine::Hardware;
 use crate::{
     digest::Digest,
@@ -34,6 +35,7 @@ struct Front {
     flights: DashMap<Digest, Flight>,
     ask_places: Arc<Semaphore>,
     tally: Tally,
+    readings: Readings,
     local: Local,
 }
 
@@ -45,6 +47,7 @@ impl Infer {
             local: Local::start(settings.clone(), answers.clone(), tally.clone()),
             settings: RwLock::new(Arc::new(settings)),
             answers,
+            readings: Readings::new(tally.clone()),
             flights: DashMap::new(),
             ask_places: Arc::new(Semaphore::new(limits::QUEUED_ASKS.most)),
             tally,
@@ -91,7 +94,7 @@ impl Infer {
 
     /// The answer, if it takes no work. Starts none.
     pub fn cached(&self, mut request: Request) -> Option<Answer> {
-        Answer::of_blank(&request.query).or_else(|| {
+        reading::of_blank(&request.query).or_else(|| {
             let answer = self.0.answers.get(complete(&mut request, &self.settings())?)?;
             self.0.tally.update(|counters| counters.answer_hits += 1);
             Some(answer)
@@ -102,7 +105,7 @@ impl Infer {
         let front = &self.0;
         let settings = front.settings.read().clone();
         request.query.check()?;
-        if let Some(answer) = Answer::of_blank(&request.query) {
+        if let Some(answer) = reading::of_blank(&request.query) {
             return Ok(Answering::ready(Ok(answer)));
         }
         let Some(key) = complete(&mut request, &settings) else {
@@ -164,8 +167,9 @@ impl Front {
         flight: &Flight,
     ) -> Option<Result<Answer, InferError>> {
         let epoch = self.answers.epoch();
+        let complete = |request, flight| self.local.complete(request, flight);
         let result = tokio::select! {
-            result = self.local.complete(request, flight.clone()) => result,
+            result = self.readings.answer(request, flight, complete) => result,
             () = self.abandoned(key, flight) => {
                 self.tally.update(|counters| counters.cancelled += 1);
                 return None;

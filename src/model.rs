@@ -9,6 +9,7 @@ mod hub;
 mod import;
 mod message;
 mod prompt;
+mod task;
 mod template;
 mod view;
 mod vocabulary;
@@ -20,6 +21,7 @@ pub use self::facts::{Facts, ImageFacts, Lfm2Images};
 pub use self::files::{ModelFiles, Weights, resolve};
 pub use self::message::{Message, Part, Role};
 pub use self::prompt::{PromptError, PromptStyle, Prompter, Segment};
+pub use self::task::{Look, Task};
 pub use self::view::{Framing, View};
 pub use self::vocabulary::{Token, TokenKind, Vocabulary};
 

@@ -1,6 +1,7 @@
 //! Decoded pixels, the form in which every image travels.
 
 mod codec;
+mod contrast;
 mod rect;
 mod resize;
 

@@ -105,7 +105,7 @@ fn watch(gauge: &Gauge) -> proto::Watch {
         rect: Some(gauge.rect.into()),
         every: EVERY.try_into().ok(),
         ask: "What number is shown?".to_owned(),
-        r#type: Some(crate::value::Kind::Integer.into()),
+        r#type: Some(crate::value::Kind::Integer(Default::default()).into()),
         ..proto::Watch::default()
     }
 }

@@ -120,7 +120,10 @@ fn lacks_vector_instructions(in_use: &[String]) -> bool {
 async fn read_a_number(infer: &Infer) -> Finding {
     let mut image = RgbImage::from_pixel(120, 70, Rgb([24, 28, 40]));
     draw::text(&mut image, &NUMBER.to_string(), (16, 10), 48, [255; 3]);
-    let query = Query { kind: Some(Kind::Integer), ..Query::about([image.into()], "What number is shown?") };
+    let query = Query {
+        kind: Some(Kind::Integer(Default::default())),
+        ..Query::about([image.into()], "What number is shown?")
+    };
     let request = Request::new(query, Origin::Ask);
     let began = request.waiting_since;
     let answer = infer.ask(request).finish().await.map_err(|error| error.to_string())?;

@@ -99,6 +99,21 @@ pub struct AnswerFlags {
     /// The possible answers, with commas between them; implies --type choice
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     choices: Vec<String>,
+    /// A smaller integer or number is null
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    min: Option<f64>,
+    /// A larger integer or number is null
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max: Option<f64>,
+    /// A regular expression that the whole text must match; implies --type text
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pattern: Option<String>,
+    /// A JSON schema, for several fields at once; implies --type json
+    #[arg(long, value_name = "JSON")]
+    schema: Option<String>,
+    /// From 0 to 1: a value with less confidence is null
+    #[arg(long, value_name = "P")]
+    pub min_confidence: Option<f64>,
     /// The most tokens in an answer [default: the daemon's]
     #[arg(long, value_name = "N", value_parser = count(limits::ANSWER_TOKENS))]
     pub max_tokens: Option<u32>,
@@ -117,18 +132,40 @@ enum KindFlag {
     Number,
     Boolean,
     Choice,
+    Json,
+}
+
+impl From<KindFlag> for Kind {
+    fn from(flag: KindFlag) -> Self {
+        match flag {
+            KindFlag::Text => Self::Text,
+            KindFlag::Integer => Self::Integer,
+            KindFlag::Number => Self::Number,
+            KindFlag::Boolean => Self::Boolean,
+            KindFlag::Choice => Self::Choice,
+            KindFlag::Json => Self::Json,
+        }
+    }
 }
 
 impl AnswerFlags {
-    pub fn value_type(&self) -> Option<proto::ValueType> {
-        let kind = match self.kind.or((!self.choices.is_empty()).then_some(KindFlag::Choice))? {
-            KindFlag::Text => Kind::Text,
-            KindFlag::Integer => Kind::Integer,
-            KindFlag::Number => Kind::Number,
-            KindFlag::Boolean => Kind::Boolean,
-            KindFlag::Choice => Kind::Choice,
-        };
-        Some(proto::ValueType { kind: kind.into(), choices: self.choices.clone() })
+    /// Flags that name a type replace the old one. Bounds alone amend it.
+    pub fn value_type(&self, old: Option<proto::ValueType>) -> Option<proto::ValueType> {
+        let implied = [
+            (!self.choices.is_empty()).then_some(KindFlag::Choice),
+            self.pattern.as_ref().map(|_| KindFlag::Text),
+            self.schema.as_ref().map(|_| KindFlag::Json),
+        ];
+        let named = self.kind.or(implied.into_iter().flatten().next()).map(|kind| proto::ValueType {
+            kind: Kind::from(kind).into(),
+            choices: self.choices.clone(),
+            pattern: self.pattern.clone().unwrap_or_default(),
+            schema: self.schema.clone().unwrap_or_default(),
+            ..proto::ValueType::default()
+        });
+        // Bounds with no type at all go to the daemon, which names the mistake.
+        let base = named.or(old).or_else(|| self.min.or(self.max).map(|_| proto::ValueType::default()))?;
+        Some(proto::ValueType { min: self.min.or(base.min), max: self.max.or(base.max), ..base })
     }
 
     pub fn detail(&self, old: proto::Detail) -> proto::Detail {
@@ -182,7 +219,8 @@ impl WatchFlags {
             rect: self.rect.or(old.rect),
             every: self.every.map(TryInto::try_into).transpose()?.or(old.every),
             ask: self.ask.unwrap_or(old.ask),
-            r#type: self.answer.value_type().or(old.r#type),
+            r#type: self.answer.value_type(old.r#type),
+            min_confidence: self.answer.min_confidence.or(old.min_confidence),
             text_color: self.text_color.unwrap_or(old.text_color),
             ignore: if self.ignore.is_empty() { old.ignore } else { self.ignore },
             max_tokens: self.answer.max_tokens.or(old.max_tokens),

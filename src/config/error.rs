@@ -1,5 +1,7 @@
 use std::{fmt, io, path::PathBuf};
 
+use crate::limits::Limit;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("cannot find the config file: {0}")]
@@ -60,4 +62,8 @@ pub(super) fn count(key: &'static str, found: Option<u32>, most: usize) -> Resul
         }
         _ => Ok(found),
     }
+}
+
+pub(super) fn within(key: &'static str, limit: Limit, found: usize) -> Result<(), KeyError> {
+    limit.check(found).map_err(|over| KeyError::new(key, over))
 }

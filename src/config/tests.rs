@@ -97,7 +97,7 @@ fn an_error_names_the_file_line_and_key() {
         ("rect = [50, 50, 9, 9]\nignore = [[0, 0, 9, 9]]", "5: `ignore`: [0, 0, 9, 9] covers all"),
         ("type = \"intger\"", "4: `type`: \"intger\" is unknown; did you mean `integer`?"),
         ("type = \"choice\"", "1: `choices`: type = \"choice\" needs a list"),
-        ("choices = [\"a\"]", "4: `choices`: only a watch with type"),
+        ("choices = [\"a\"]", "4: `choices`: goes only with type"),
         ("window = \"w\"\ndisplay = 1", "5: `display`: a watch has a `window` or a `display`"),
         ("display = 0", "4: `display`: displays count from 1"),
         ("display = true", "4: `display`: expected a display's number"),

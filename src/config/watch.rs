@@ -1,11 +1,17 @@
 //! A watch as a file or a client describes it, and the one check that both go through.
 
-use std::{collections::HashSet, ops::RangeInclusive, time::Duration};
+use std::{ops::RangeInclusive, time::Duration};
 
 use serde::Deserialize;
 
-use super::error::{KeyError, count, one_of};
-use crate::{capture::Target, limits, model::Detail, picture::Rect, value::Kind};
+use super::error::{KeyError, count, within};
+use crate::{
+    capture::Target,
+    limits,
+    model::Detail,
+    picture::Rect,
+    value::{Finite, Kind, Value},
+};
 
 pub const EVERY: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
 
@@ -24,6 +30,12 @@ pub struct RawWatch {
     #[serde(rename = "type")]
     pub kind: Option<String>,
     pub choices: Vec<String>,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub pattern: Option<String>,
+    /// A table, or a string of JSON.
+    pub schema: Option<Value>,
+    pub min_confidence: Option<f64>,
     /// Such as "#ff0000".
     pub text_color: Option<String>,
     pub ignore: Vec<Vec<i64>>,
@@ -50,6 +62,7 @@ pub struct WatchConfig {
     pub every: Duration,
     pub ask: String,
     pub kind: Kind,
+    pub min_confidence: Option<Finite>,
     pub text_color: Option<[u8; 3]>,
     /// Relative to `rect`.
     pub ignore: Vec<Rect>,
@@ -81,6 +94,7 @@ impl RawWatch {
             every: self.every.as_deref().map_or(Ok(Duration::from_secs(1)), every)?,
             ask: self.ask()?,
             kind: self.kind()?,
+            min_confidence: self.min_confidence()?,
             text_color: self.text_color.as_deref().map(color).transpose()?,
             ignore: self.ignore(rect)?,
             max_tokens: count("max_tokens", self.max_tokens, limits::ANSWER_TOKENS.most)?,
@@ -138,40 +152,6 @@ impl RawWatch {
         }
     }
 
-    pub fn kind(&self) -> Result<Kind, KeyError> {
-        let kinds = [
-            ("text", Kind::Text),
-            ("integer", Kind::Integer),
-            ("number", Kind::Number),
-            ("boolean", Kind::Boolean),
-            ("choice", Kind::Choice(Vec::new())),
-        ];
-        match one_of("type", self.kind.as_deref().unwrap_or("text"), &kinds)? {
-            Kind::Choice(_) => self.choices().map(Kind::Choice),
-            kind if self.choices.is_empty() => Ok(kind),
-            _ => Err(KeyError::new("choices", "only a watch with type = \"choice\" has them")),
-        }
-    }
-
-    fn choices(&self) -> Result<Vec<String>, KeyError> {
-        let refuse = |problem: &str| Err(KeyError::new("choices", problem));
-        within("choices", limits::CHOICES, self.choices.len())?;
-        if self.choices.is_empty() {
-            return refuse("type = \"choice\" needs a list such as choices = [\"on\", \"off\"]");
-        }
-        let mut seen = HashSet::new();
-        for choice in &self.choices {
-            within("choices", limits::CHOICE_BYTES, choice.len())?;
-            if choice.trim().is_empty() {
-                return refuse("one of them is empty");
-            }
-            if !seen.insert(choice.trim().to_lowercase()) {
-                return refuse(&format!("{choice:?} is listed twice"));
-            }
-        }
-        Ok(self.choices.iter().map(|choice| choice.trim().to_owned()).collect())
-    }
-
     fn ignore(&self, watched: Option<Rect>) -> Result<Vec<Rect>, KeyError> {
         within("ignore", limits::IGNORE_BOXES, self.ignore.len())?;
         let check = |numbers: &Vec<i64>| {
@@ -188,10 +168,6 @@ impl RawWatch {
         };
         self.ignore.iter().map(check).collect()
     }
-}
-
-fn within(key: &'static str, limit: limits::Limit, found: usize) -> Result<(), KeyError> {
-    limit.check(found).map_err(|over| KeyError::new(key, over))
 }
 
 fn rect(key: &'static str, numbers: &[i64]) -> Result<Rect, KeyError> {

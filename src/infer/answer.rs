@@ -1,5 +1,7 @@
-use super::{InferError, Part, Query};
-use crate::{picture::Picture, value::Value};
+use std::ops::Add;
+
+use super::InferError;
+use crate::value::Value;
 
 /// What a request reports as it runs. `Done` comes last, and exactly once.
 #[derive(Clone, Debug)]
@@ -32,21 +34,6 @@ impl Answer {
         let work = Work { prefilled_tokens: 0, tiles_encoded: 0, steps: 0, ..self.work };
         Self { served_by: ServedBy::Cache, work, ..self }
     }
-
-    /// Nothing can be read in a picture of one colour, and a model asked to try invents something.
-    pub(super) fn of_blank(query: &Query) -> Option<Self> {
-        let kind = query.kind.as_ref()?;
-        let mut pictures = query.messages.iter().flat_map(|m| &m.parts).filter_map(Part::image).peekable();
-        (pictures.peek().is_some() && pictures.all(Picture::is_uniform)).then(|| Self {
-            text: String::new(),
-            thoughts: String::new(),
-            value: kind.parse(""),
-            confidence: Some(1.0),
-            stop: Stop::End,
-            served_by: ServedBy::Cache,
-            work: Work::default(),
-        })
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,4 +63,19 @@ pub struct Work {
     pub answer_tokens: u32,
     /// Passes through the decoder after the prefill.
     pub steps: u32,
+}
+
+impl Add for Work {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self {
+            prompt_tokens: self.prompt_tokens + more.prompt_tokens,
+            prefilled_tokens: self.prefilled_tokens + more.prefilled_tokens,
+            tiles: self.tiles + more.tiles,
+            tiles_encoded: self.tiles_encoded + more.tiles_encoded,
+            answer_tokens: self.answer_tokens + more.answer_tokens,
+            steps: self.steps + more.steps,
+        }
+    }
 }

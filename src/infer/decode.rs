@@ -1,50 +1,31 @@
 //! From logits to an answer: choosing tokens, checking drafts, and knowing when to stop.
 
 mod choice;
+mod confidence;
 mod draft;
+mod grammar;
+mod language;
 mod transcript;
 
 use std::{mem, sync::Arc};
 
-use self::{choice::Chooser, draft::Draft, transcript::Transcript};
+pub use self::language::Language;
+use self::{choice::Chooser, confidence::Confidence, draft::Draft, grammar::Grammar, transcript::Transcript};
 use super::{Counters, InferError, Query, Stop};
 use crate::{
     engine::{EngineError, Logits},
-    model::{Token, TokenKind, Vocabulary},
+    model::{Token, TokenKind},
+    value::Kind,
 };
 
 /// An answer is looping once it ends in this many equal stretches, of this many tokens together.
 const LOOP_REPEATS: usize = 4;
 const LOOP_TOKENS: usize = 64;
 
-/// What all decoders on one model share.
-pub struct Language {
-    vocabulary: Arc<Vocabulary>,
-    ends: Vec<Token>,
-    /// The tokens that open and close a thought, in a model that has them.
-    thought: Option<(Token, Token)>,
-}
-
-impl Language {
-    pub fn new(vocabulary: Arc<Vocabulary>) -> Self {
-        let ends = (0..).zip(vocabulary.entries()).filter(|(_, (_, kind))| *kind == TokenKind::End);
-        Self {
-            ends: ends.map(|(token, _)| token).collect(),
-            thought: vocabulary.find("<think>").zip(vocabulary.find("</think>")),
-            vocabulary,
-        }
-    }
-
-    /// Whether the opening of a reply leaves the model in the middle of a thought.
-    fn opens_thought(&self, opening: &[Token]) -> bool {
-        let blank = |token: &&Token| self.vocabulary.spelling(**token).trim_ascii().is_empty();
-        self.thought.is_some_and(|(open, _)| opening.iter().rev().find(|token| !blank(token)) == Some(&open))
-    }
-}
-
 pub struct Decoder {
     language: Arc<Language>,
     chooser: Chooser,
+    grammar: Option<Grammar>,
     draft: Draft,
     tokens: Vec<Token>,
     /// How many of `tokens` the engine holds.
@@ -56,9 +37,10 @@ pub struct Decoder {
     thinking: bool,
     thoughts: Transcript,
     text: Transcript,
-    /// The sum of the logarithms of the answer's probabilities, and their number.
-    likelihood: (f32, u32),
-    stop: Option<Stop>,
+    confidence: Confidence,
+    /// How many tokens the grammar has forced since the last step was counted.
+    forced: usize,
+    outcome: Option<Result<Stop, InferError>>,
 }
 
 /// What to feed next. The last `guessed` tokens come from the draft, and may be wrong.
@@ -72,6 +54,7 @@ pub struct Step {
     /// The engine holds a wrong guess, and must go back to where it was before the pass.
     pub rejected: bool,
     gained: usize,
+    forced: usize,
     guessed: usize,
     accepted: usize,
 }
@@ -79,6 +62,7 @@ pub struct Step {
 impl Step {
     pub fn count(&self, counters: &mut Counters) {
         counters.answer_tokens += self.gained as u64;
+        counters.tokens_forced += self.forced as u64;
         counters.tokens_drafted += self.guessed as u64;
         counters.drafts_accepted += self.accepted as u64;
     }
@@ -93,28 +77,35 @@ pub struct Decoded {
 }
 
 impl Decoder {
-    /// `opening` is the end of the prompt, and `room` the tokens that the context has left.
+    /// `opening` is the end of the prompt, `begun` what it has already written of the answer, and
+    /// `room` the tokens that the context has left.
     pub fn new(
         language: Arc<Language>,
         query: &Query,
-        opening: &[Token],
+        (opening, begun): (&[Token], &str),
         draft: Option<&str>,
         room: usize,
     ) -> Result<Self, InferError> {
         let decoding = query.decoding;
+        let grammar = query.kind.as_ref().and_then(Kind::grammar);
+        let grammar = grammar.map(|grammar| Grammar::new(language.compiler()?, grammar)).transpose()?;
+        let mut text = Transcript::default();
+        text.push(begun.as_bytes());
         Ok(Self {
             chooser: Chooser::new(decoding.sampling),
             draft: Draft::new(draft.map(|text| language.vocabulary.tokenize_text(text)).unwrap_or_default()),
             tokens: Vec::new(),
             fed: 0,
             guess: Vec::new(),
-            fewest_tokens: decoding.min_tokens as usize,
+            fewest_tokens: if grammar.is_some() { 0 } else { decoding.min_tokens as usize },
             most_tokens: decoding.max_tokens.map_or(room, |most| room.min(most as usize)),
             thinking: language.opens_thought(opening),
             thoughts: Transcript::default(),
-            text: Transcript::default(),
-            likelihood: (0.0, 0),
-            stop: None,
+            text,
+            confidence: Confidence::new(query.task().is_some_and(|task| !task.is_prose())),
+            forced: 0,
+            outcome: None,
+            grammar,
             language,
         })
     }
@@ -124,7 +115,7 @@ impl Decoder {
     }
 
     pub fn is_done(&self) -> bool {
-        self.stop.is_some()
+        self.outcome.is_some()
     }
 
     pub fn thoughts(&self) -> &str {
@@ -147,7 +138,11 @@ impl Decoder {
         let (known, guess) = (self.tokens.len(), mem::take(&mut self.guess));
         for (guessed, row) in rows.into_iter().enumerate() {
             if !self.is_done() && self.tokens[known..] == guess[..guessed] {
-                self.choose(row)?;
+                match self.choose(row) {
+                    Ok(stop) => self.outcome = stop.map(Ok),
+                    Err(InferError::Engine(why)) => return Err(EngineError(why)),
+                    Err(error) => self.outcome = Some(Err(error)),
+                }
             }
         }
         let accepted =
@@ -157,31 +152,40 @@ impl Decoder {
             self.fed = known + accepted;
         }
         self.draft.learn(guess.len(), accepted, self.tokens.len());
-        Ok(Step { rejected, gained: self.tokens.len() - known, guessed: guess.len(), accepted })
+        let (gained, forced) = (self.tokens.len() - known, mem::take(&mut self.forced));
+        Ok(Step { rejected, gained, forced, guessed: guess.len(), accepted })
     }
 
-    fn choose(&mut self, mut logits: Logits) -> Result<(), EngineError> {
+    /// Adds the model's next token and any that it forces. Returns why the answer stops, if it does.
+    fn choose(&mut self, mut logits: Logits) -> Result<Option<Stop>, InferError> {
         let may_end = self.tokens.len() >= self.fewest_tokens;
         if !may_end {
             self.language.ends.iter().for_each(|&end| logits[end as usize] = f32::NEG_INFINITY);
         }
-        let (token, probability) = self.chooser.choose(&mut logits, &self.tokens).ok_or_else(|| {
+        let mut grammar = self.grammar.as_mut().filter(|_| !self.thinking);
+        let share = grammar.as_mut().map_or(Ok(1.0), |grammar| grammar.narrow(&mut logits))?;
+        let token = self.chooser.choose(&mut logits, &self.tokens).ok_or_else(|| {
             EngineError("the decoder's output is not finite: its weights may be corrupt".to_owned())
         })?;
         if !self.thinking {
-            self.likelihood = (self.likelihood.0 + probability.ln(), self.likelihood.1 + 1);
+            self.confidence.add(&self.language.vocabulary, &logits, token, share);
         }
         if self.language.vocabulary.kind(token) == TokenKind::End {
-            self.stop = Some(Stop::End);
-            return Ok(());
+            return Ok(Some(Stop::End));
         }
+        let forced = grammar.as_mut().map(|grammar| grammar.accept(token)).transpose()?.unwrap_or_default();
+        let is_complete = grammar.is_some_and(|grammar| grammar.is_complete());
         self.push(token);
-        if self.tokens.len() >= self.most_tokens {
-            self.stop = Some(Stop::Length);
-        } else if may_end && is_looping(&self.tokens) {
-            self.stop = Some(Stop::Loop);
-        }
-        Ok(())
+        let room = self.most_tokens.saturating_sub(self.tokens.len());
+        forced.iter().take(room).for_each(|&token| self.push(token));
+        self.forced += forced.len().min(room);
+        Ok(if is_complete && forced.len() <= room {
+            Some(Stop::End)
+        } else if self.tokens.len() >= self.most_tokens {
+            Some(Stop::Length)
+        } else {
+            (may_end && is_looping(&self.tokens)).then_some(Stop::Loop)
+        })
     }
 
     fn push(&mut self, token: Token) {
@@ -198,12 +202,11 @@ impl Decoder {
 
     /// `None` if the answer has not ended.
     pub fn finish(self) -> Option<Result<Decoded, InferError>> {
-        let (sum, count) = self.likelihood;
-        Some(Ok(Decoded {
-            stop: self.stop?,
+        Some(self.outcome.clone()?.map(|stop| Decoded {
+            stop,
             text: self.text().to_owned(),
             thoughts: self.thoughts().to_owned(),
-            confidence: if count == 0 { 0.0 } else { (sum / count as f32).exp() },
+            confidence: self.confidence.get(),
             tokens: self.tokens.len(),
         }))
     }

@@ -18,38 +18,48 @@ struct Record {
 }
 
 #[derive(Clone)]
-pub struct Flight(watch::Sender<Record>);
+pub struct Flight {
+    record: watch::Sender<Record>,
+    reports_text: bool,
+}
 
 impl Flight {
     pub fn new() -> (Self, Answering) {
-        let flight = Self(watch::Sender::default());
+        let flight = Self { record: watch::Sender::default(), reports_text: true };
         let answering = flight.follow();
         (flight, answering)
     }
 
+    /// The same flight, for work whose text is not final: `report` does nothing.
+    pub fn without_text(&self) -> Self {
+        Self { record: self.record.clone(), reports_text: false }
+    }
+
     pub fn follow(&self) -> Answering {
-        Answering { record: self.0.subscribe(), started: false, thought_bytes: 0, text_bytes: 0 }
+        Answering { record: self.record.subscribe(), started: false, thought_bytes: 0, text_bytes: 0 }
     }
 
     pub fn is_followed(&self) -> bool {
-        !self.0.is_closed()
+        !self.record.is_closed()
     }
 
     pub async fn unfollowed(&self) {
-        self.0.closed().await;
+        self.record.closed().await;
     }
 
     pub fn start(&self) {
-        self.0.send_modify(|record| record.started = true);
+        self.record.send_modify(|record| record.started = true);
     }
 
     /// Takes the whole thoughts and text so far, which must begin with those of the last call.
     pub fn report(&self, thoughts: &str, text: &str) {
-        self.0.send_if_modified(|record| record.extend(thoughts, text));
+        if self.reports_text {
+            self.record.send_if_modified(|record| record.extend(thoughts, text));
+        }
     }
 
     pub fn land(&self, result: Result<Answer, InferError>) {
-        self.0.send_modify(|record| {
+        self.record.send_modify(|record| {
             if let Ok(answer) = &result {
                 record.extend(&answer.thoughts, &answer.text);
             }

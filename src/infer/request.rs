@@ -1,7 +1,12 @@
 use std::time::Instant;
 
 use super::InferError;
-use crate::{limits, model::Detail, picture::Picture, value::Kind};
+use crate::{
+    limits,
+    model::{Detail, Look, Task},
+    picture::Picture,
+    value::{Finite, Kind, Subject},
+};
 
 pub use crate::model::{Message, Part, Role};
 
@@ -11,6 +16,9 @@ pub struct Query {
     pub messages: Vec<Message>,
     /// Without a type, the model gets the messages as they are and answers freely.
     pub kind: Option<Kind>,
+    /// A value that the model is less sure of is null.
+    pub min_confidence: Option<Finite>,
+    pub look: Look,
     pub detail: Detail,
     pub decoding: Decoding,
 }
@@ -23,13 +31,31 @@ impl Query {
     }
 
     pub fn conversation(messages: Vec<Message>) -> Self {
-        Self { messages, kind: None, detail: Detail::default(), decoding: Decoding::default() }
+        Self {
+            messages,
+            kind: None,
+            min_confidence: None,
+            look: Look::First,
+            detail: Detail::default(),
+            decoding: Decoding::default(),
+        }
+    }
+
+    pub(super) fn pictures(&self) -> impl Iterator<Item = &Picture> {
+        self.messages.iter().flat_map(|message| &message.parts).filter_map(Part::image)
+    }
+
+    /// `None` for a query with no type.
+    pub(super) fn task(&self) -> Option<Task<'_>> {
+        let kind = self.kind.as_ref()?;
+        let question: Vec<_> = self.messages.last()?.parts.iter().filter_map(Part::text).collect();
+        Some(Task { kind, subject: Subject::of(kind, &question.join("\n")), look: self.look })
     }
 
     pub(super) fn check(&self) -> Result<(), InferError> {
         let parts = || self.messages.iter().flat_map(|message| &message.parts);
         limits::REQUEST_MESSAGES.check(self.messages.len())?;
-        limits::REQUEST_IMAGES.check(parts().filter_map(Part::image).count())?;
+        limits::REQUEST_IMAGES.check(self.pictures().count())?;
         limits::PROMPT_BYTES.check(parts().filter_map(Part::text).map(str::len).sum())?;
         limits::ANSWER_TOKENS.check(self.decoding.max_tokens.unwrap_or(0) as usize)?;
         limits::IMAGE_TOKENS.check(self.detail.image_tokens.unwrap_or(0) as usize)?;
@@ -39,6 +65,9 @@ impl Query {
         }
         if self.decoding.max_tokens == Some(0) || self.detail.image_tokens == Some(0) {
             return invalid("max_tokens and image_tokens must be at least 1");
+        }
+        if self.min_confidence.is_some() && self.kind.is_none() {
+            return invalid("min_confidence needs a type: an answer without one has no value");
         }
         match self.decoding.sampling {
             Some(sampling) if !sampling.is_valid() => {
@@ -53,7 +82,8 @@ impl Query {
 pub struct Decoding {
     /// The default is the daemon's `max_tokens`.
     pub max_tokens: Option<u32>,
-    /// The answer may not end before this many tokens: benchmarks compare equal lengths.
+    /// The answer may not end before this many tokens: benchmarks compare equal lengths. A type
+    /// other than plain text overrules it.
     pub min_tokens: u32,
     /// Greedy, with no penalty, when absent.
     pub sampling: Option<Sampling>,

@@ -41,6 +41,7 @@ pub struct Counters {
     pub tokens_forced: u64,
     pub tokens_drafted: u64,
     pub drafts_accepted: u64,
+    pub second_looks: u64,
     /// Requests dropped because nobody awaited them.
     pub cancelled: u64,
     pub queued: u64,

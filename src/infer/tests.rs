@@ -6,6 +6,7 @@ mod decoding;
 mod random;
 mod real_weights;
 mod scheduling;
+mod typed;
 
 use std::time::Duration;
 

@@ -3,8 +3,9 @@
 mod idefics3;
 mod lfm2;
 mod qwen;
+mod smolvlm;
 
-use super::{Detail, ImageFacts, View};
+use super::{Detail, ImageFacts, Task, View, task::Manner};
 use crate::picture::Picture;
 
 /// A picture, as it stands in a prompt.
@@ -27,6 +28,21 @@ impl ImageFacts {
         match self {
             Self::Idefics3 { .. } | Self::Lfm2(_) => "<image>",
             Self::Qwen { .. } => "<|image_pad|>",
+        }
+    }
+
+    pub(super) fn manner(&self, task: &Task<'_>) -> Manner {
+        match self {
+            Self::Idefics3 { .. } => smolvlm::manner(task),
+            Self::Lfm2(_) | Self::Qwen { .. } => task.plain_manner(),
+        }
+    }
+
+    /// A crop, as the model reads it best.
+    pub(super) fn show(&self, crop: &Picture, task: &Task<'_>) -> Picture {
+        match self {
+            &Self::Idefics3 { tile, .. } => smolvlm::show(crop, task, tile),
+            Self::Lfm2(_) | Self::Qwen { .. } => task.plain_view(crop),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::{mem, sync::Arc};
 
 use super::{
-    Detail, Facts, ImageFacts, Message, ModelError, Part, Token, TokenKind, View, Vocabulary,
+    Detail, Facts, ImageFacts, Message, ModelError, Part, Task, Token, TokenKind, View, Vocabulary,
     family::Piece,
     template::{Content, Template},
 };
@@ -72,6 +72,29 @@ impl Prompter {
 
     /// At least one segment, and none of them empty.
     pub fn prompt(&self, messages: &[Message], style: PromptStyle) -> Result<Vec<Segment>, PromptError> {
+        self.lay_out(messages, style, "")
+    }
+
+    /// The prompt for a typed question, and the words with which it begins the model's reply.
+    pub fn prompt_for(
+        &self,
+        task: &Task<'_>,
+        messages: &[Message],
+        detail: Detail,
+    ) -> Result<(Vec<Segment>, &'static str), PromptError> {
+        let manner = self.images.manner(task);
+        let messages = task.put(messages, &manner.instruction, |crop| self.images.show(crop, task));
+        let segments =
+            self.lay_out(&messages, PromptStyle { detail, conversation: false }, manner.opening)?;
+        Ok((segments, manner.opening))
+    }
+
+    fn lay_out(
+        &self,
+        messages: &[Message],
+        style: PromptStyle,
+        opening: &str,
+    ) -> Result<Vec<Segment>, PromptError> {
         let contents = messages.iter().map(|message| (message.role, self.contents(message))).collect();
         let rendered = self.template.render(contents, style.conversation).map_err(|error| {
             PromptError::Invalid(format!("the model's chat template refuses these messages: {error}"))
@@ -99,7 +122,7 @@ impl Prompter {
             }
             text.push_str(following);
         }
-        cutter.push_text(&text, style.conversation)?;
+        cutter.push_text(&(text + opening), style.conversation)?;
         cutter.cut(None);
         if cutter.segments.is_empty() {
             return Err(PromptError::Invalid("the model's chat template wrote nothing".to_owned()));

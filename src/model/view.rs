@@ -54,9 +54,7 @@ impl View {
                 self.filter,
             ),
             Framing::Padded => {
-                let fitted = self.source.fit(self.size, self.filter);
-                let corner = ((self.size.0 - fitted.width()) / 2, (self.size.1 - fitted.height()) / 2);
-                fitted.pad(self.size, corner, self.source.border_color())
+                self.source.fit(self.size, self.filter).centered(self.size, self.source.border_color())
             }
         }
     }

@@ -67,6 +67,11 @@ impl Picture {
         canvas.into()
     }
 
+    /// Puts the picture in the middle of a plain canvas that is no smaller.
+    pub fn centered(&self, size: (u32, u32), color: [u8; 3]) -> Picture {
+        self.pad(size, ((size.0 - self.width()) / 2, (size.1 - self.height()) / 2), color)
+    }
+
     /// The median colour of the outermost pixels: padding in it reads as more background.
     pub fn border_color(&self) -> [u8; 3] {
         let (width, height) = self.size();

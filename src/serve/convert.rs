@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub use self::{
     model::model,
-    watches::{kind, watch_config},
+    watches::{kind, min_confidence, watch_config},
 };
 
 /// To the microsecond.

@@ -136,6 +136,7 @@ impl Reader {
     fn request(&self, sight: &Sight) -> Request {
         let query = Query {
             kind: Some(self.config.kind.clone()),
+            min_confidence: self.config.min_confidence,
             detail: self.config.detail,
             decoding: Decoding { max_tokens: self.config.max_tokens, ..Decoding::default() },
             ..Query::about([sight.crop.clone()], &self.config.ask)

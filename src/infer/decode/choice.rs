@@ -14,8 +14,8 @@ impl Chooser {
         Self(sampling.map(|sampling| (sampling, StdRng::seed_from_u64(sampling.seed))))
     }
 
-    /// The token and its probability. `None` unless the best logit is a finite number.
-    pub fn choose(&mut self, logits: &mut [f32], earlier: &[Token]) -> Option<(Token, f32)> {
+    /// `None` unless the best logit is a finite number.
+    pub fn choose(&mut self, logits: &mut [f32], earlier: &[Token]) -> Option<Token> {
         if let Some((sampling, _)) = &self.0 {
             penalise(logits, earlier, sampling.repetition_penalty);
         }
@@ -31,10 +31,14 @@ impl Chooser {
                 WeightedIndex::new(kept).ok()?.sample(random)
             }
         };
-        let total: f32 =
-            logits.iter().filter(|&&logit| logit > top - NEGLIGIBLE).map(|logit| (logit - top).exp()).sum();
-        Some((index as Token, (logits[index] - top).exp() / total))
+        Some(index as Token)
     }
+}
+
+/// The tokens that are worth counting, each with its probability over that of the logit `top`.
+pub fn weights(logits: &[f32], top: f32) -> impl Iterator<Item = (Token, f32)> {
+    let likely = (0..).zip(logits).filter(move |(_, logit)| **logit > top - NEGLIGIBLE);
+    likely.map(move |(token, logit)| (token, (logit - top).exp()))
 }
 
 fn penalise(logits: &mut [f32], earlier: &[Token], penalty: f32) {

@@ -122,17 +122,23 @@ impl Runner {
 
     fn plan(&self, ticket: &Ticket) -> Result<(Vec<Segment>, Decoder), InferError> {
         let request = &ticket.request;
-        let segments = self.prompt(&request.query)?;
+        let (segments, begun) = self.prompt(&request.query)?;
         let opening: &[Token] = segments.last().map_or(&[], |segment| &segment.tokens);
         let draft = request.draft.as_deref().filter(|_| !request.no_cache);
         let room = self.context - length(&segments);
-        let decoder = Decoder::new(self.language.clone(), &request.query, opening, draft, room)?;
+        let decoder = Decoder::new(self.language.clone(), &request.query, (opening, begun), draft, room)?;
         Ok((segments, decoder))
     }
 
-    fn prompt(&self, query: &Query) -> Result<Vec<Segment>, InferError> {
-        let style = PromptStyle { detail: query.detail, conversation: query.kind.is_none() };
-        Ok(self.prompter.prompt(&query.messages, style)?)
+    /// The prompt, and what it has written of the answer.
+    fn prompt(&self, query: &Query) -> Result<(Vec<Segment>, &'static str), InferError> {
+        let Query { messages, detail, .. } = query;
+        Ok(match query.task() {
+            Some(task) => self.prompter.prompt_for(&task, messages, *detail)?,
+            None => {
+                (self.prompter.prompt(messages, PromptStyle { detail: *detail, conversation: true })?, "")
+            }
+        })
     }
 
     /// Ends a job that is over, and gives back one that needs another turn.
@@ -146,7 +152,7 @@ impl Runner {
         let decoded = decoder.finish()?;
         let request = &ticket.request;
         let result = decoded.map(|decoded| Answer {
-            value: request.query.kind.as_ref().map_or(Value::Null, |kind| kind.parse(&decoded.text)),
+            value: Value::Null,
             text: decoded.text,
             thoughts: decoded.thoughts,
             confidence: Some(decoded.confidence),
@@ -179,7 +185,7 @@ impl Runner {
     /// left by decoding cannot serve: its sums differ from a prefill's, and it may hold thoughts.
     pub fn prepare_next_turn(&mut self) -> Result<(), EngineError> {
         let Some(query) = self.expected.pop_front() else { return Ok(()) };
-        let mut segments = self.prompt(&query).unwrap_or_default();
+        let (mut segments, _) = self.prompt(&query).unwrap_or_default();
         // The last two are the empty message and the opening of its reply.
         segments.truncate(segments.len().saturating_sub(2));
         let (restored, rest) = segments.split_at(self.prefixes.covered(&segments));

@@ -101,9 +101,11 @@ async fn a_small_change_in_a_large_frame_encodes_its_tile_and_the_thumbnail() {
 async fn a_blank_crop_needs_no_model() {
     let infer = Infer::start(tiny("no-such-model", EngineKind::Llama));
     let blank = Picture::from(image::RgbImage::from_pixel(40, 20, Rgb([30; 3])));
-    for (kind, value) in
-        [(Kind::Integer, Value::Null), (Kind::Text, Value::Null), (Kind::Boolean, false.into())]
-    {
+    for (kind, value) in [
+        (Kind::Integer(Default::default()), Value::Null),
+        (Kind::Text, Value::Null),
+        (Kind::Boolean, false.into()),
+    ] {
         let query = Query { kind: Some(kind), ..Query::about([blank.clone()], "?") };
         assert_eq!(ask(&infer, &query).await.value, value);
     }

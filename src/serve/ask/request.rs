@@ -27,12 +27,29 @@ pub async fn read(
     watches: &Watches,
     received: Instant,
 ) -> Result<Request, Failure> {
-    let proto::AskRequest { question, images, messages, r#type, detail, decoding, draft, no_cache } = asked;
+    let proto::AskRequest {
+        question,
+        images,
+        messages,
+        r#type,
+        detail,
+        decoding,
+        draft,
+        no_cache,
+        min_confidence,
+    } = asked;
     limits::PROMPT_BYTES.check(draft.len())?;
     let kind = r#type.map(convert::kind).transpose()?;
+    let min_confidence = convert::min_confidence(min_confidence)?;
     let messages = read_messages(conversation(question, images, messages)?, watches).await?;
     let detail = detail.map_or_else(Detail::default, Detail::from);
-    let query = Query { messages, kind, detail, decoding: decoding.unwrap_or_default().into() };
+    let query = Query {
+        kind,
+        min_confidence,
+        detail,
+        decoding: decoding.unwrap_or_default().into(),
+        ..Query::conversation(messages)
+    };
     let draft = (!draft.is_empty()).then_some(draft);
     Ok(Request { query, origin: Origin::Ask, waiting_since: received, draft, no_cache })
 }

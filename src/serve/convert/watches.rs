@@ -6,7 +6,7 @@ use crate::{
     capture::Target,
     config::{KeyError, RawDisplay, RawWatch, WatchConfig},
     proto::{self, value_type, watch::Source},
-    value::Kind,
+    value::{Bounds, Finite, Kind},
     watch::{WatchCounters, WatchStatus},
 };
 
@@ -36,6 +36,7 @@ pub fn watch_config(watch: Option<proto::Watch>) -> Result<WatchConfig, KeyError
         image_tokens: detail.image_tokens,
         tiles: detail.tiles,
         paused: watch.paused,
+        min_confidence: watch.min_confidence,
         ..typed(watch.r#type.unwrap_or_default())?
     };
     raw.resolve()
@@ -45,28 +46,39 @@ pub fn kind(value_type: proto::ValueType) -> Result<Kind, KeyError> {
     typed(value_type)?.kind()
 }
 
+pub fn min_confidence(min_confidence: Option<f64>) -> Result<Option<Finite>, KeyError> {
+    RawWatch { min_confidence, ..RawWatch::default() }.min_confidence()
+}
+
 /// A watch that has only the keys of its type.
-fn typed(proto::ValueType { kind, choices }: proto::ValueType) -> Result<RawWatch, KeyError> {
+fn typed(value_type: proto::ValueType) -> Result<RawWatch, KeyError> {
+    let proto::ValueType { kind, choices, min, max, pattern, schema } = value_type;
     let kind = match value_type::Kind::try_from(kind).map_err(|error| KeyError::new("type", error))? {
-        value_type::Kind::Unspecified | value_type::Kind::Text => "text",
-        value_type::Kind::Integer => "integer",
-        value_type::Kind::Number => "number",
-        value_type::Kind::Boolean => "boolean",
-        value_type::Kind::Choice => "choice",
+        value_type::Kind::Unspecified => None,
+        kind => Some(kind.as_str_name().trim_start_matches("KIND_").to_owned()),
     };
-    Ok(RawWatch { kind: Some(kind.to_owned()), choices, ..RawWatch::default() })
+    let [pattern, schema] = [pattern, schema].map(|text| Some(text).filter(|text| !text.is_empty()));
+    Ok(RawWatch { kind, choices, min, max, pattern, schema: schema.map(Into::into), ..RawWatch::default() })
 }
 
 impl From<Kind> for proto::ValueType {
     fn from(kind: Kind) -> Self {
-        let (kind, choices) = match kind {
-            Kind::Text => (value_type::Kind::Text, Vec::new()),
-            Kind::Integer => (value_type::Kind::Integer, Vec::new()),
-            Kind::Number => (value_type::Kind::Number, Vec::new()),
-            Kind::Boolean => (value_type::Kind::Boolean, Vec::new()),
-            Kind::Choice(choices) => (value_type::Kind::Choice, choices),
+        use value_type::Kind as Name;
+        let plain = |name: Name| Self { kind: name.into(), ..Self::default() };
+        let bounded = |name, Bounds { min, max }| Self {
+            min: min.map(Finite::get),
+            max: max.map(Finite::get),
+            ..plain(name)
         };
-        Self { kind: kind.into(), choices }
+        match kind {
+            Kind::Text => plain(Name::Text),
+            Kind::Pattern(pattern) => Self { pattern: pattern.source().to_owned(), ..plain(Name::Text) },
+            Kind::Integer(bounds) => bounded(Name::Integer, bounds),
+            Kind::Number(bounds) => bounded(Name::Number, bounds),
+            Kind::Boolean => plain(Name::Boolean),
+            Kind::Choice(choices) => Self { choices, ..plain(Name::Choice) },
+            Kind::Json(schema) => Self { schema: schema.source().to_owned(), ..plain(Name::Json) },
+        }
     }
 }
 
@@ -92,6 +104,7 @@ impl From<WatchConfig> for proto::Watch {
             max_tokens: config.max_tokens,
             detail: Some(detail),
             paused: config.paused,
+            min_confidence: config.min_confidence.map(Finite::get),
         }
     }
 }

@@ -1,0 +1,95 @@
+//! Holding an answer to its type.
+
+use std::{fmt::Display, sync::Arc};
+
+use llguidance::{
+    Matcher, ParserFactory,
+    api::TopLevelGrammar,
+    toktrie::{TokEnv, TokRxInfo, TokTrie, TokenizerEnv},
+};
+
+use super::{Language, choice::weights};
+use crate::{
+    infer::InferError,
+    model::{Token, TokenKind, Vocabulary},
+    value::Kind,
+};
+
+struct Tokens {
+    trie: TokTrie,
+    vocabulary: Arc<Vocabulary>,
+}
+
+impl TokenizerEnv for Tokens {
+    fn tok_trie(&self) -> &TokTrie {
+        &self.trie
+    }
+
+    fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<Token> {
+        self.trie.tokenize_with_greedy_fallback(bytes, |text| self.vocabulary.tokenize_text(text))
+    }
+}
+
+/// Builds the trie of a vocabulary's tokens, which takes too long to do for each answer.
+pub(super) fn compiler(language: &Language) -> Result<ParserFactory, InferError> {
+    let vocabulary = language.vocabulary.clone();
+    let end = *language.ends.first().ok_or_else(|| unfit("it has no token that ends an answer"))?;
+    let is_thought = |token| language.thought.is_some_and(|(open, close)| token == open || token == close);
+    let spell = |(token, (bytes, kind)): (Token, (&[u8], _))| match kind {
+        TokenKind::Text if !is_thought(token) => bytes.to_vec(),
+        _ => Vec::new(),
+    };
+    let words: Vec<_> = (0..).zip(vocabulary.entries()).map(spell).collect();
+    let trie = TokTrie::from(&TokRxInfo::new(words.len() as u32, end), &words);
+    Kind::compiler(&(Arc::new(Tokens { trie, vocabulary }) as TokEnv)).map_err(unfit)
+}
+
+fn unfit(why: impl Display) -> InferError {
+    InferError::Invalid(format!("the model cannot be held to this type: {why}"))
+}
+
+pub struct Grammar {
+    matcher: Matcher,
+    end: Token,
+}
+
+impl Grammar {
+    pub fn new(compiler: &ParserFactory, grammar: TopLevelGrammar) -> Result<Self, InferError> {
+        let matcher = Matcher::new(Ok(compiler.create_parser(grammar).map_err(unfit)?));
+        Ok(Self { matcher, end: compiler.tok_env().eos_token() })
+    }
+
+    /// Rules out the tokens that do not fit, and returns the probability that is left.
+    ///
+    /// Once the value is whole, a wish to write anything else counts as a wish to end it. Were it
+    /// dropped, the `%` of `94%` would hand its place to the likeliest digit.
+    pub fn narrow(&mut self, logits: &mut [f32]) -> Result<f32, InferError> {
+        let mask = self.matcher.compute_mask_or_eos().map_err(unfit)?;
+        let fits = |token: usize| token < mask.len() && token != self.end as usize && mask.get(token);
+        let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let (mut inside, mut outside) = (0.0, 0.0);
+        for (token, weight) in weights(logits, top) {
+            *(if fits(token as usize) { &mut inside } else { &mut outside }) += weight;
+        }
+        for (_, logit) in logits.iter_mut().enumerate().filter(|(token, _)| !fits(*token)) {
+            *logit = f32::NEG_INFINITY;
+        }
+        if mask.is_allowed(self.end) {
+            logits[self.end as usize] = top + f32::max(outside, f32::MIN_POSITIVE).ln();
+            return Ok(1.0);
+        }
+        Ok(inside / (inside + outside))
+    }
+
+    /// Takes the model's token, and returns those that must follow it.
+    pub fn accept(&mut self, token: Token) -> Result<Vec<Token>, InferError> {
+        self.matcher.consume_token(token).map_err(unfit)?;
+        let forced = if self.is_complete() { Vec::new() } else { self.matcher.consume_ff_tokens() };
+        self.matcher.get_error().map_or(Ok(forced), |error| Err(unfit(error)))
+    }
+
+    /// Whether the answer can only end.
+    pub fn is_complete(&self) -> bool {
+        self.matcher.is_stopped()
+    }
+}

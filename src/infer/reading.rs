@@ -1,0 +1,110 @@
+//! From a backend's text to a value that can be trusted: no work for a blank crop, a second look at
+//! a doubtful one, and null for what stays in doubt. Nothing here depends on the backend.
+
+#[cfg(test)]
+mod tests;
+
+use parking_lot::Mutex;
+
+use super::{Answer, InferError, Query, Request, ServedBy, Stop, Tally, Work, flight::Flight};
+use crate::{
+    model::{Look, Task},
+    picture::Picture,
+    value::{Kind, Value},
+};
+
+/// A reading below this confidence gets a second look.
+const DOUBTFUL: f32 = 0.7;
+/// Second looks add at most this share to the tower's runs.
+const SECOND_LOOK_PERCENT: u32 = 30;
+/// In hundredths of a tower run. The first reading may have its second look, and a long calm does
+/// not pay for a long run of them.
+const FIRST_SAVINGS: u32 = 100;
+const MOST_SAVINGS: u32 = 1600;
+
+pub struct Readings {
+    savings: Mutex<u32>,
+    tally: Tally,
+}
+
+impl Readings {
+    pub fn new(tally: Tally) -> Self {
+        Self { savings: Mutex::new(FIRST_SAVINGS), tally }
+    }
+
+    /// `complete` runs a request on the backend.
+    pub async fn answer<F: Future<Output = Result<Answer, InferError>>>(
+        &self,
+        request: Request,
+        flight: &Flight,
+        complete: impl Fn(Request, Flight) -> F,
+    ) -> Result<Answer, InferError> {
+        let query = &request.query;
+        let Some(task) = query.task() else { return complete(request, flight.clone()).await };
+        // A value's text may yet be trimmed or replaced, and what was streamed cannot be taken back.
+        let flight = if task.is_prose() { flight.clone() } else { flight.without_text() };
+        let mut answer = interpret(&task, complete(request.clone(), flight.clone()).await?);
+        self.earn(answer.work);
+
+        let doubtful = answer.confidence.is_some_and(|confidence| confidence < DOUBTFUL);
+        let has_crop = query.pictures().any(Look::can_vary);
+        if doubtful && has_crop && !task.is_prose() && self.spend(answer.work) {
+            self.tally.update(|counters| counters.second_looks += 1);
+            let again = Request { query: Query { look: Look::Second, ..query.clone() }, ..request.clone() };
+            answer = weigh(answer, interpret(&task, complete(again, flight).await?));
+        }
+        if answer.confidence.zip(query.min_confidence).is_some_and(|(is, least)| f64::from(is) < least.get())
+        {
+            answer.value = Value::Null;
+        }
+        Ok(answer)
+    }
+
+    fn earn(&self, first: Work) {
+        let mut savings = self.savings.lock();
+        *savings = (*savings + first.tiles_encoded * SECOND_LOOK_PERCENT).min(MOST_SAVINGS);
+    }
+
+    fn spend(&self, first: Work) -> bool {
+        let mut savings = self.savings.lock();
+        savings.checked_sub(first.tiles.max(1) * 100).map(|left| *savings = left).is_some()
+    }
+}
+
+/// Nothing can be read in a picture of one colour, and a model asked to try invents something. A
+/// question about that colour is another matter.
+pub fn of_blank(query: &Query) -> Option<Answer> {
+    query.kind.as_ref()?;
+    query.pictures().next().filter(|_| query.pictures().all(Picture::is_uniform))?;
+    let task = query.task().filter(|task| task.subject.writing || !task.subject.color)?;
+    Some(Answer {
+        text: String::new(),
+        thoughts: String::new(),
+        value: task.kind.parse(""),
+        confidence: Some(1.0),
+        stop: Stop::End,
+        served_by: ServedBy::Cache,
+        work: Work::default(),
+    })
+}
+
+fn interpret(task: &Task<'_>, answer: Answer) -> Answer {
+    let text = if task.is_prose() { &answer.text } else { task.kind.bare(&answer.text) };
+    // The start of a value can pass for a whole one: 12 for 1250, or "no" for "none".
+    let is_usable = answer.stop == Stop::End || matches!(task.kind, Kind::Text | Kind::Json(_));
+    let value = if is_usable { task.kind.parse(text) } else { Value::Null };
+    Answer { text: text.to_owned(), value, ..answer }
+}
+
+/// The surer of two looks, with the work of both. A rival value takes from its confidence.
+fn weigh(first: Answer, second: Answer) -> Answer {
+    let work = first.work + second.work;
+    let (mut best, other) =
+        if second.confidence > first.confidence { (second, first) } else { (first, second) };
+    if let (Some(confidence), Some(rival)) = (&mut best.confidence, other.confidence)
+        && best.value != other.value
+    {
+        *confidence *= 1.0 - rival / 2.0;
+    }
+    Answer { work, ..best }
+}

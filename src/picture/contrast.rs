@@ -1,0 +1,24 @@
+//! Making faint characters plain.
+
+use image::RgbImage;
+
+use super::Picture;
+
+/// A smaller range is not stretched in full, or noise would grow into shapes.
+const LEAST_RANGE: u8 = 32;
+
+impl Picture {
+    /// Takes out a tint or a fade: each channel starts at 0, and the widest one reaches 255.
+    pub fn with_full_contrast(&self) -> Picture {
+        let levels = |channel: usize| self.image().pixels().map(move |pixel| pixel[channel]);
+        let floors = [0, 1, 2].map(|channel| levels(channel).min().unwrap_or(0));
+        let ranges = [0, 1, 2].map(|channel| levels(channel).max().unwrap_or(0) - floors[channel]);
+        let gain = 255.0 / f32::from(ranges.into_iter().fold(LEAST_RANGE, u8::max));
+        let mut image = RgbImage::clone(self.image());
+        for pixel in image.pixels_mut() {
+            pixel.0 =
+                [0, 1, 2].map(|channel| (f32::from(pixel[channel] - floors[channel]) * gain).round() as u8);
+        }
+        image.into()
+    }
+}

@@ -1,0 +1,143 @@
+use rand::{Rng, SeedableRng, rngs::StdRng};
+use serde_json::json;
+
+use super::*;
+
+const ANY: Bounds = Bounds { min: None, max: None };
+
+#[test]
+fn numbers_are_read_as_screens_show_them() {
+    let cases = [
+        ("87", json!(87), json!(87.0)),
+        ("0005450", json!(5450), json!(5450.0)),
+        ("000", json!(0), json!(0.0)),
+        ("94%", json!(94), json!(94.0)),
+        ("+12 km/h", json!(12), json!(12.0)),
+        ("−7", json!(-7), json!(-7.0)),
+        ("-$1,250", json!(-1250), json!(-1250.0)),
+        ("1 234 567", json!(1_234_567), json!(1_234_567.0)),
+        ("1'234", json!(1234), json!(1234.0)),
+        ("12,34,567", json!(1_234_567), json!(1_234_567.0)),
+        ("1.234.567", json!(1_234_567), json!(1_234_567.0)),
+        ("1.250", json!(1250), json!(1.25)),
+        ("0,125", json!(null), json!(0.125)),
+        ("1,234.5", json!(null), json!(1234.5)),
+        ("1.234,5", json!(null), json!(1234.5)),
+        ("12.0", json!(12), json!(12.0)),
+        (".5", json!(null), json!(0.5)),
+        ("12/30", json!(12), json!(12.0)),
+        ("87 5000", json!(87), json!(87.0)),
+        ("1:23", json!(null), json!(null)),
+        ("1.2.3", json!(null), json!(null)),
+        ("99999999999999999999", json!(null), json!(1e20)),
+        ("none", json!(null), json!(null)),
+    ];
+    for (text, integer, number) in cases {
+        assert_eq!(
+            (Kind::Integer(ANY).parse(text), Kind::Number(ANY).parse(text)),
+            (integer, number),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn any_integer_survives_any_separator() {
+    let mut random = StdRng::seed_from_u64(1);
+    for _ in 0..500 {
+        let integer = random.random::<i64>() >> random.random_range(1..64);
+        let digits = integer.unsigned_abs().to_string();
+        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        for separator in ["", ",", ".", " ", "'"] {
+            let text = format!("{}{}.", if integer < 0 { "-" } else { "" }, groups.join(separator));
+            assert_eq!(Kind::Integer(ANY).parse(&text), integer, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_number_out_of_bounds_is_null() {
+    let kind = Kind::Integer(Bounds { min: Finite::new(0.0), max: Finite::new(100.0) });
+    assert_eq!(json!(["-1", "0", "100", "101"].map(|text| kind.parse(text))), json!([null, 0, 100, null]));
+}
+
+#[test]
+fn a_choice_is_not_found_inside_another() {
+    let kind = Kind::Choice(["RAD", "GRAD", "on", "on hold"].map(String::from).into());
+    let values = ["Grad", "rad", "On hold", "none", "radio"].map(|text| kind.parse(text));
+    assert_eq!(json!(values), json!(["GRAD", "RAD", "on hold", null, null]));
+}
+
+#[test]
+fn text_that_was_read_out_comes_bare() {
+    let cases = [
+        (r#"The text reads "GAME OVER"."#, "GAME OVER"),
+        (r#""It has finished.""#, "It has finished."),
+        (r#"It says: "Press "A" now""#, r#"Press "A" now"#),
+        (r#"The text reads "cut sho"#, "cut sho"),
+        (r#"cannot open "a.txt""#, r#"cannot open "a.txt""#),
+        (r#""None""#, "None"),
+        ("None.", ""),
+    ];
+    for (text, bare) in cases {
+        assert_eq!(Kind::Text.bare(text), bare);
+    }
+}
+
+#[test]
+fn a_question_tells_writing_from_description_and_colour() {
+    let cases = [
+        ("What does this line of text say?", true, false),
+        ("What time is shown?", true, false),
+        ("What is the red word?", true, true),
+        ("Describe what is on the screen.", false, false),
+        ("Summarise the text.", false, false),
+        ("What colour is the text?", false, true),
+        ("Is it on?", false, true),
+        ("Is a dialog on the screen?", false, false),
+    ];
+    for (question, writing, color) in cases {
+        assert_eq!(Subject::of(&Kind::Text, question), Subject { writing, color }, "{question}");
+    }
+    assert!(Subject::of(&Kind::Choice(vec!["on".into(), "off".into()]), "Which state?").color);
+}
+
+#[test]
+fn a_pattern_covers_the_whole_text_with_or_without_anchors() {
+    for source in [r"\d+:\d\d", r"^\d+:\d\d$", r"\d+[:/]\d\d|\$"] {
+        let kind = Kind::Pattern(Pattern::new(source).unwrap());
+        assert_eq!(
+            json!(["1:05", "1:055", "none"].map(|text| kind.parse(text))),
+            json!(["1:05", null, null])
+        );
+    }
+}
+
+#[test]
+fn a_bad_pattern_or_schema_is_refused_with_no_model() {
+    for source in ["(", "a)(b", r"\bword", "(a{1000}){1000}", &"a".repeat(1025)] {
+        assert!(Pattern::new(source).is_err(), "{source}");
+    }
+    let deep = format!("{}{{}}{}", r#"{"items":"#.repeat(16), "}".repeat(16));
+    let cases = [
+        ("{", "is not JSON"),
+        ("[]", "must be a JSON object"),
+        (r#"{"type": "float"}"#, "float"),
+        (r#"{"$ref": "other.json"}"#, "other.json"),
+        (r#"{"type": "integer", "minimum": 2, "maximum": 1}"#, "minimum"),
+        (&deep, "levels of nesting"),
+        (&" ".repeat(20_000), "bytes in a schema"),
+    ];
+    for (source, cause) in cases {
+        let message = Schema::new(source).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_field_out_of_bounds_is_null_and_so_is_half_an_object() {
+    let schema = json!({"properties": {"a": {"type": "integer", "maximum": 9}, "b": {"minimum": 0}}});
+    let kind = Kind::Json(Schema::new(&schema.to_string()).unwrap());
+    assert_eq!(kind.parse(r#"{"a": 10, "b": 0}"#), json!({"a": null, "b": 0}));
+    assert_eq!(kind.parse(r#"{"a": 1"#), Value::Null);
+}
