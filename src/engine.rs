@@ -1,11 +1,13 @@
 //! Engines compute tensors and nothing else. Tiling, prompts, caches and decoding lie above them.
 
 mod llama;
+#[cfg(feature = "mlx")]
+mod mlx;
 
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    model::{ModelError, ModelFiles, Token, Vocabulary, Weights},
+    model::{EngineKind, ModelError, ModelFiles, Token, Vocabulary, Weights},
     picture::Picture,
 };
 
@@ -81,6 +83,7 @@ pub struct Capacity {
 /// What a loaded model runs on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hardware {
+    pub engine: EngineKind,
     /// "CPU", or the name of a GPU.
     pub device: String,
     /// The vector instructions in use, such as "AVX2".
@@ -106,8 +109,14 @@ pub fn load(files: &ModelFiles, options: EngineOptions) -> Result<(Box<dyn Engin
             let (engine, vocabulary) = llama::load(decoder, projector, &files.facts.images, options)?;
             Ok((Box::new(engine), vocabulary))
         }
+        #[cfg(feature = "mlx")]
+        Weights::Safetensors { checkpoint, vocabulary, in_f32 } => {
+            let vocabulary = llama::load_vocabulary(vocabulary)?;
+            Ok((Box::new(mlx::load(checkpoint, *in_f32, options)?), vocabulary))
+        }
+        #[cfg(not(feature = "mlx"))]
         Weights::Safetensors { .. } => Err(ModelError::Unusable(
-            "this build has no MLX engine: use `--engine llama`, or build with `--features mlx`".to_owned(),
+            "this build has no MLX engine: use `--engine llama`, or on a Mac run `make install`".to_owned(),
         )),
     }
 }

@@ -17,6 +17,8 @@ mod vocabulary;
 use std::fmt;
 
 pub use self::checkpoint::Checkpoint;
+#[cfg(feature = "mlx")]
+pub use self::checkpoint::{Config as CheckpointConfig, Layer, config::Quantisation};
 pub use self::facts::{Facts, ImageFacts, Lfm2Images};
 pub use self::files::{ModelFiles, Weights, resolve};
 pub use self::message::{Message, Part, Role};
@@ -44,12 +46,16 @@ pub struct ModelChoice {
 pub enum EngineKind {
     Llama,
     Mlx,
+    /// Nobody chose: MLX for the models that it runs, and llama.cpp for the others.
+    #[value(skip)]
+    #[serde(skip)]
+    PreferMlx,
 }
 
 impl Default for EngineKind {
     fn default() -> Self {
         if cfg!(all(feature = "mlx", target_os = "macos", target_arch = "aarch64")) {
-            Self::Mlx
+            Self::PreferMlx
         } else {
             Self::Llama
         }
@@ -60,7 +66,7 @@ impl fmt::Display for EngineKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Llama => "llama",
-            Self::Mlx => "mlx",
+            Self::Mlx | Self::PreferMlx => "mlx",
         })
     }
 }

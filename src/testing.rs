@@ -22,7 +22,7 @@ pub fn fixture(name: &str) -> PathBuf {
 
 /// A tiny random model, unquantised so that only the engine's own rounding remains.
 pub fn tiny(name: &str, engine: EngineKind) -> InferSettings {
-    let quant = (engine == EngineKind::Llama && name.starts_with("lfm2")).then(|| "F32".to_owned());
+    let quant = name.starts_with("lfm2").then(|| "F32".to_owned());
     settings(ModelChoice { name: fixture(name).display().to_string(), quant, engine })
 }
 
@@ -93,6 +93,8 @@ macro_rules! on_tiny_models {
     ($($test:ident),+ $(,)?) => {
         $crate::testing::on_tiny_models!(@one lfm2_on_llama, "lfm2-plain", Llama, $($test),+);
         $crate::testing::on_tiny_models!(@one qwen_on_llama, "qwen35", Llama, $($test),+);
+        #[cfg(feature = "mlx")]
+        $crate::testing::on_tiny_models!(@one lfm2_on_mlx, "lfm2-plain", Mlx, $($test),+);
     };
     (@one $module:ident, $model:literal, $engine:ident, $($test:ident),+) => {
         mod $module {

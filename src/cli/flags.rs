@@ -62,7 +62,7 @@ pub struct ModelFlags {
     /// The model's quantisation, such as Q4_K_M [default: Q8_0]
     #[arg(long, value_name = "NAME")]
     quant: Option<String>,
-    /// What runs the model [default: mlx on Apple silicon, else llama]
+    /// What runs the model [default: mlx for LFM2-VL on Apple silicon, else llama]
     #[arg(long, value_name = "NAME", ignore_case = true)]
     engine: Option<EngineKind>,
     /// Threads for the model [default: one for each physical core]

@@ -16,7 +16,7 @@ use self::{
 };
 use super::{Capacity, Engine, EngineError, EngineOptions, Features, Feed, Hardware, Logits, Sequence};
 use crate::{
-    model::{ImageFacts, ModelError, Vocabulary},
+    model::{EngineKind, ImageFacts, ModelError, Vocabulary},
     picture::Picture,
 };
 
@@ -50,6 +50,7 @@ pub fn load(
         context: Context::new(model.clone(), options, pass_tokens)?,
         tower: Tower::load(projector, model.clone(), images, options.threads, gpu.is_some())?,
         hardware: Hardware {
+            engine: EngineKind::Llama,
             device: gpu.unwrap_or_else(|| "CPU".to_owned()),
             cpu_features: backend::cpu_features(),
             threads: options.threads,
@@ -58,6 +59,13 @@ pub fn load(
         positions: vec![None; options.sequences as usize],
     };
     Ok((engine, model.vocabulary()))
+}
+
+/// For the other engine, from a GGUF file that needs no tensors.
+#[cfg(feature = "mlx")]
+pub fn load_vocabulary(path: &Path) -> Result<Vocabulary, ModelError> {
+    backend::start();
+    Ok(Arc::new(Model::load_vocabulary(path)?).vocabulary())
 }
 
 impl Llama {

@@ -21,20 +21,33 @@ fn llama_matches_transformers() {
     }
 }
 
+#[cfg(feature = "mlx")]
+#[test]
+fn mlx_matches_transformers() {
+    for model in ["lfm2-plain", "lfm2-norm"] {
+        matches_transformers(model, EngineKind::Mlx, 1e-4);
+    }
+}
+
 fn numbers<T: serde::de::DeserializeOwned>(list: &Value) -> Vec<T> {
     serde_json::from_value(list.clone()).unwrap()
 }
 
-fn distance(ours: &[f32], theirs: &[f32]) -> f32 {
+pub fn distance(ours: &[f32], theirs: &[f32]) -> f32 {
     assert_eq!(ours.len(), theirs.len());
     ours.iter().zip(theirs).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap()
 }
 
-fn best(logits: &[f32]) -> Token {
+pub fn best(logits: &[f32]) -> Token {
     (0..).zip(logits).max_by(|a, b| a.1.total_cmp(b.1)).unwrap().0
 }
 
-fn append(engine: &mut dyn Engine, sequence: &Sequence, tokens: &[Token], view: Option<&Features>) -> Logits {
+pub fn append(
+    engine: &mut dyn Engine,
+    sequence: &Sequence,
+    tokens: &[Token],
+    view: Option<&Features>,
+) -> Logits {
     engine.feed(&[Feed { sequence, tokens, view, outputs: 1 }]).unwrap().remove(0).remove(0)
 }
 

@@ -1,6 +1,6 @@
 //! A folder of safetensors, as transformers or MLX saves it.
 
-mod config;
+pub(super) mod config;
 mod images;
 mod json;
 mod layout;
@@ -44,6 +44,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// An LFM2 tensor that is never quantised, and so has the type that the model computes in.
+    pub const TYPICAL_TENSOR: &str = "text.layers.0.ffn_norm.weight";
+
     pub fn open(folder: &Path, shards: &[String]) -> Result<Self, ModelError> {
         let config = Config::read(folder)?;
         let shards: Vec<_> = shards.iter().map(|name| folder.join(name)).collect();

@@ -11,6 +11,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use safetensors::Dtype;
+
 use self::pick::Picked;
 pub(super) use self::task::Task;
 use super::{
@@ -33,7 +35,8 @@ pub enum Weights {
     /// For llama.cpp.
     Gguf { decoder: PathBuf, projector: PathBuf },
     /// For MLX. `vocabulary` is a GGUF file without tensors, so both engines share one tokenizer.
-    Safetensors { checkpoint: Checkpoint, vocabulary: PathBuf },
+    #[cfg_attr(not(feature = "mlx"), expect(dead_code, reason = "only the MLX engine reads them"))]
+    Safetensors { checkpoint: Checkpoint, vocabulary: PathBuf, in_f32: bool },
 }
 
 impl Weights {
@@ -64,16 +67,24 @@ pub(super) fn resolve_with(choice: &ModelChoice, hub: &Hub, task: &Task) -> Resu
     };
     let checkpoint = Checkpoint::open(&folder, &shards)?;
     let identity = stamp(&checkpoint.files())?;
-    let facts = Facts::of_checkpoint(&checkpoint, identity)?;
+    let mut facts = Facts::of_checkpoint(&checkpoint, identity)?;
     match (choice.engine, checkpoint.config.family) {
-        (EngineKind::Llama, _) => {
+        (EngineKind::Llama, _) | (EngineKind::PreferMlx, Family::Idefics3) => {
             let precision =
                 Precision::named(choice.quant.as_deref()).map_err(ModelError::unusable(&folder))?;
             gguf(import::pair(&checkpoint, identity, precision, task)?)
         }
-        (EngineKind::Mlx, Family::Lfm2) => {
+        (EngineKind::Mlx | EngineKind::PreferMlx, Family::Lfm2) => {
+            let in_f32 = choice.quant.as_ref().is_some_and(|quant| quant.eq_ignore_ascii_case("F32"))
+                || checkpoint
+                    .tensors
+                    .get(Checkpoint::TYPICAL_TENSOR)
+                    .is_some_and(|it| it.dtype == Dtype::F32);
+            if in_f32 {
+                facts.attention_bytes_per_token *= 2;
+            }
             let vocabulary = import::vocabulary(&checkpoint, identity, task)?;
-            Ok(ModelFiles { facts, weights: Weights::Safetensors { checkpoint, vocabulary } })
+            Ok(ModelFiles { facts, weights: Weights::Safetensors { checkpoint, vocabulary, in_f32 } })
         }
         (EngineKind::Mlx, Family::Idefics3) => {
             Err(ModelError::unusable(&folder)("the MLX engine runs LFM2-VL only: use `--engine llama`"))
@@ -119,7 +130,7 @@ fn repository(choice: &ModelChoice) -> String {
     let original = name.starts_with("LIQUIDAI/") && !name.contains("-GGUF") && !name.contains("-MLX");
     match (choice.engine, &choice.quant) {
         (EngineKind::Llama, _) if original => format!("{}-GGUF", choice.name),
-        (EngineKind::Mlx, Some(quant)) if original => format!("{}-MLX-{}", choice.name, mlx_suffix(quant)),
+        (_, Some(quant)) if original => format!("{}-MLX-{}", choice.name, mlx_suffix(quant)),
         _ => choice.name.clone(),
     }
 }

@@ -17,10 +17,20 @@ unsafe impl Sync for Model {}
 
 impl Model {
     pub fn load(path: &Path) -> Result<Self, ModelError> {
+        Self::open(path, false)
+    }
+
+    #[cfg(feature = "mlx")]
+    pub fn load_vocabulary(path: &Path) -> Result<Self, ModelError> {
+        Self::open(path, true)
+    }
+
+    fn open(path: &Path, vocabulary_only: bool) -> Result<Self, ModelError> {
         let file = backend::c_path(path)?;
         // SAFETY: `file` outlives the call, which catches its own exceptions and returns null.
         let model = unsafe {
             let mut params = sys::llama_model_default_params();
+            params.vocab_only = vocabulary_only;
             params.split_mode = sys::LLAMA_SPLIT_MODE_NONE;
             // With no split, llama.cpp insists on a main GPU unless told that there is none.
             params.main_gpu = if backend::gpu_name().is_some() { 0 } else { -1 };

@@ -35,7 +35,7 @@ pub fn from_listing(names: &[String], choice: &ModelChoice) -> Result<Picked> {
     let (projectors, decoders): (Vec<_>, Vec<_>) = ggufs(names).partition(|file| file.is_projector);
     let shards = shards(names);
     // A lone decoder beside the checkpoint that it came from is not yet a model.
-    let use_gguf = shards.is_empty() || choice.engine == EngineKind::Llama && !projectors.is_empty();
+    let use_gguf = shards.is_empty() || choice.engine != EngineKind::Mlx && !projectors.is_empty();
     if use_gguf && !decoders.is_empty() {
         return pair(decoder(&decoders, choice.quant.as_deref())?, &projectors, choice);
     }
@@ -72,7 +72,7 @@ fn decoder<'a>(decoders: &'a [Gguf<'a>], quant: Option<&str>) -> Result<&'a Gguf
 }
 
 fn pair(decoder: &Gguf, projectors: &[Gguf], choice: &ModelChoice) -> Result<Picked> {
-    ensure!(choice.engine == EngineKind::Llama, GGUF_ON_MLX);
+    ensure!(choice.engine != EngineKind::Mlx, GGUF_ON_MLX);
     let named_alike = projectors.iter().any(|file| file.model == decoder.model);
     let candidates: Vec<_> =
         projectors.iter().filter(|file| !named_alike || file.model == decoder.model).collect();

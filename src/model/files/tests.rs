@@ -7,7 +7,10 @@ use std::{
 use tempfile::TempDir;
 
 use super::*;
-use crate::model::gguf::{Header, Kind};
+use crate::model::{
+    FALLBACK_MODEL,
+    gguf::{Header, Kind},
+};
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -198,6 +201,23 @@ fn a_decoders_file_stands_for_its_pair() {
 }
 
 #[test]
+fn an_engine_that_nobody_chose_gives_way_to_one_that_runs_the_model() {
+    let cache = TempDir::new().unwrap();
+    let (lfm2, gguf, smolvlm) = (fixture("lfm2-plain"), fixture("qwen35"), PathBuf::from(FALLBACK_MODEL));
+    for (model, runs_on_mlx) in
+        [(&lfm2, true), (&gguf.join("decoder.gguf"), false), (&gguf, false), (&smolvlm, false)]
+    {
+        // The real model's import is slow, so it is shared with the other tests.
+        let cache = if *model == smolvlm { paths::cache_dir().unwrap() } else { cache.path().to_owned() };
+        let load = |engine| resolve_with(&choice(model, None, engine), &Hub::from_env(), &task(&cache));
+        let weights = load(EngineKind::PreferMlx).unwrap().weights;
+        assert_eq!(matches!(weights, Weights::Safetensors { .. }), runs_on_mlx, "{model:?}");
+        let refusal = load(EngineKind::Mlx).err().map(|error| error.to_string().contains("--engine llama"));
+        assert_eq!(refusal, (!runs_on_mlx).then_some(true), "{model:?}");
+    }
+}
+
+#[test]
 fn a_publishers_name_leads_to_the_files_for_the_engine() {
     for (name, quant, engine, expected) in [
         ("LiquidAI/LFM2.5-VL-3B", Some("Q4_0"), EngineKind::Llama, "LiquidAI/LFM2.5-VL-3B-GGUF"),
@@ -206,6 +226,7 @@ fn a_publishers_name_leads_to_the_files_for_the_engine() {
         ("LiquidAI/LFM2.5-VL-3B", Some("Q8_0"), EngineKind::Mlx, "LiquidAI/LFM2.5-VL-3B-MLX-8bit"),
         ("LiquidAI/LFM2.5-VL-3B", Some("eight"), EngineKind::Mlx, "LiquidAI/LFM2.5-VL-3B-MLX-eight"),
         ("LiquidAI/LFM2.5-VL-3B-GGUF", None, EngineKind::Llama, "LiquidAI/LFM2.5-VL-3B-GGUF"),
+        ("LiquidAI/LFM2.5-VL-3B", Some("4bit"), EngineKind::PreferMlx, "LiquidAI/LFM2.5-VL-3B-MLX-4bit"),
         ("someone/LFM2.5-VL-3B", None, EngineKind::Llama, "someone/LFM2.5-VL-3B"),
     ] {
         assert_eq!(repository(&choice(name, quant, engine)), expected);

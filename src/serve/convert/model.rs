@@ -19,9 +19,10 @@ pub fn model(settings: InferSettings, state: ModelState) -> proto::Model {
         ModelState::Loading(progress) => {
             proto::Model { state: State::Loading.into(), loading: Some(progress.into()), ..model }
         }
-        ModelState::Ready { hardware, files } => {
+        ModelState::Ready { hardware: Hardware { engine, device, cpu_features, threads }, files } => {
+            let hardware = Some(proto::Hardware { device, cpu_features, threads });
             let files = files.iter().map(|file| file.display().to_string()).collect();
-            proto::Model { state: State::Ready.into(), hardware: Some(hardware.into()), files, ..model }
+            proto::Model { state: State::Ready.into(), engine: engine.to_string(), hardware, files, ..model }
         }
         ModelState::Failed(error) => {
             proto::Model { state: State::Failed.into(), error: error.to_string(), ..model }
@@ -52,7 +53,6 @@ macro_rules! same_fields {
 
 same_fields! {
     LoadProgress { step, done_bytes, total_bytes }
-    Hardware { device, cpu_features, threads }
     Work { prompt_tokens, prefilled_tokens, tiles, tiles_encoded, answer_tokens, steps }
     Counters {
         answer_hits, answer_misses, answers_shared, answer_bytes,

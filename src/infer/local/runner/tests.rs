@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 use super::*;
 use crate::{
     infer::{Decoding, Request, flight::Flight},
+    model::EngineKind,
     testing::{files, formula, on_tiny_models},
 };
 
@@ -42,10 +43,14 @@ async fn attention_state_is_held_once_over_twenty_turns(settings: InferSettings)
         let tokens = (cohort[0].work.prompt_tokens + cohort[0].work.steps) as usize;
         let sequences = cohort[0].segments.len();
         let held = runner.engine.state_bytes() - empty;
-        let bookkeeping = tokens * (BOOKKEEPING_PER_TOKEN + sequences * BOOKKEEPING_PER_OWNER);
         let once = tokens * token_bytes;
+        let overhead = match settings.model.engine {
+            EngineKind::Llama => tokens * (BOOKKEEPING_PER_TOKEN + sequences * BOOKKEEPING_PER_OWNER),
+            // Room to grow.
+            _ => once / 8 + 64 * token_bytes,
+        };
         assert!(
-            held >= once && held <= once + bookkeeping + sequences * recurrent_bytes + 1024,
+            held >= once && held <= once + overhead + sequences * recurrent_bytes + 1024,
             "{held} for {once}"
         );
         println!("turn {turn}: {tokens} tokens need {once} bytes; {sequences} sequences hold {held}");
