@@ -6,7 +6,7 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
 
-FEATURES ?=
+# FEATURES lists Cargo features. On Apple silicon the default is `mlx`.
 CARGO_FLAGS = --locked $(if $(FEATURES),--features "$(FEATURES)")
 GLANCED = $(CARGO_TARGET_DIR)/release/glanced
 VENV = $(CARGO_TARGET_DIR)/venv
@@ -24,7 +24,7 @@ demo: build ## Set up, build, and watch a HUD that glanced draws itself
 	"$(GLANCED)" demo
 
 test: lint test-tools ## Set up, lint, and run the tests
-	$(CARGO) test --release $(CARGO_FLAGS)
+	$(CARGO) test --release $(CARGO_FLAGS) $(MLX_TEST_FLAGS)
 
 install: build-tools ## Set up, build, and install glanced in Cargo's bin folder
 	$(CARGO) install --path . --force $(CARGO_FLAGS)
@@ -37,6 +37,7 @@ lint: lint-rust lint-shell lint-js $(if $(PYTHON_FILES),lint-python) ## Check fo
 lint-rust: test-tools
 	$(CARGO) fmt --check
 	$(CARGO) clippy --release --all-targets $(CARGO_FLAGS) -- -D warnings
+	$(if $(MLX_TEST_FLAGS),$(CARGO) clippy --release --all-targets $(CARGO_FLAGS) $(MLX_TEST_FLAGS) -- -D warnings)
 
 lint-shell: test-tools
 	shellcheck $(SHELL_FILES)
@@ -64,5 +65,5 @@ build-tools:
 test-tools: build-tools
 	@scripts/setup.sh test
 
-# Slow checks, which CI leaves out.
+# MLX, and the slow checks that CI leaves out.
 include make/*.mk

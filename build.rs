@@ -1,4 +1,4 @@
-//! Compiles the gRPC service definition without `protoc`.
+//! Compiles the gRPC service definition without `protoc`, and sees to linking on a Mac.
 
 use std::{env, error::Error, fs, path::PathBuf};
 
@@ -8,6 +8,29 @@ use prost::Message;
 const PRINTED_AS_JSON: [&str; 4] = ["Counters", "Hardware", "LoadProgress", "WatchCounters"];
 
 fn main() -> Result<(), Box<dyn Error>> {
+    if env::var("CARGO_CFG_TARGET_OS")? == "macos" {
+        link_on_macos();
+    }
+    compile_service()
+}
+
+fn link_on_macos() {
+    // ScreenCaptureKit's bridge needs the Swift runtime, and Cargo drops a dependency's link flags.
+    println!("cargo:rustc-link-arg=-Wl,-rpath,/usr/lib/swift");
+
+    println!("cargo:rerun-if-env-changed=CMAKE_PROJECT_INCLUDE");
+    let renamed =
+        env::var("CMAKE_PROJECT_INCLUDE").is_ok_and(|file| file.ends_with("rename-gguf-symbol.cmake"));
+    // DOCS_RS marks a build that links nothing.
+    if env::var_os("CARGO_FEATURE_MLX").is_some() && !renamed && env::var_os("DOCS_RS").is_none() {
+        println!(
+            "cargo::error=MLX and llama.cpp both define gguf_get_key, and Cargo alone cannot link the two: \
+             run `make install` in a checkout of glanced, or build without the feature `mlx`"
+        );
+    }
+}
+
+fn compile_service() -> Result<(), Box<dyn Error>> {
     println!("cargo:rerun-if-changed=proto");
     let descriptors = protox::compile(["glanced/v1/glanced.proto"], ["proto"])?;
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);

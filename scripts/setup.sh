@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs whatever is missing of the system packages that building or testing needs.
-# usage: setup.sh build|test
+# usage: setup.sh build|test|mlx
 set -eu
 
 fail() {
@@ -50,7 +50,11 @@ test)
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
     ;;
-*) fail "usage: $0 build|test" ;;
+mlx)
+    debian="bindgen build-essential libclang-dev libfmt-dev libopenblas0-pthread python3-venv"
+    mac=
+    ;;
+*) fail "usage: $0 build|test|mlx" ;;
 esac
 
 has cargo || fail "Rust is missing: install it from https://rustup.rs"
