@@ -9,7 +9,8 @@ mod worker;
 
 use std::{
     sync::{Arc, mpsc},
-    thread,
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
 };
 
 use tokio::sync::{oneshot, watch};
@@ -25,12 +26,14 @@ use super::{
 
 /// llama.cpp's tokenizer recurses through `std::regex` once for each character of a long word.
 const WORKER_STACK_BYTES: usize = 256 << 20;
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Local {
     /// Bounded by its senders: asks hold one of a fixed number of places, and a watch has two requests.
     commands: mpsc::Sender<Command>,
     state: watch::Receiver<ModelState>,
     stopping: CancellationToken,
+    worker: Option<JoinHandle<()>>,
 }
 
 impl Local {
@@ -39,12 +42,12 @@ impl Local {
         let (announce, state) = watch::channel(ModelState::Unloaded);
         let stopping = CancellationToken::new();
         let stop = stopping.clone();
-        thread::Builder::new()
+        let worker = thread::Builder::new()
             .name("model".to_owned())
             .stack_size(WORKER_STACK_BYTES)
             .spawn(move || Worker::new(settings, answers, tally, announce, stop).run(&inbox))
             .expect("a process that has just started can start a thread");
-        Self { commands, state, stopping }
+        Self { commands, state, stopping, worker: Some(worker) }
     }
 
     /// Dropping the future cancels the work.
@@ -83,7 +86,17 @@ impl Local {
 }
 
 impl Drop for Local {
+    /// Waits for the thread to end. An exit destroys the engines' C++ globals, and corrupts the
+    /// heap if the thread is still freeing a model with them.
     fn drop(&mut self) {
         self.stopping.cancel();
+        _ = self.commands.send(Command::Wake);
+        let deadline = Instant::now() + EXIT_PATIENCE;
+        while self.worker.is_some() && Instant::now() < deadline {
+            match self.worker.take_if(|worker| worker.is_finished()) {
+                Some(finished) => _ = finished.join(),
+                None => thread::sleep(Duration::from_millis(1)),
+            }
+        }
     }
 }
