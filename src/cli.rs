@@ -6,6 +6,7 @@ mod change;
 mod chat;
 mod demo;
 mod doctor;
+mod history;
 mod pause;
 mod remove;
 mod replay;
@@ -19,6 +20,7 @@ mod watch;
 mod events;
 mod flags;
 mod output;
+mod past;
 mod progress;
 mod signals;
 
@@ -69,6 +71,8 @@ enum Command {
     Replay(replay::Args),
     /// Show the daemon's model, watches and counters
     Status,
+    /// Show past readings, with or without a daemon
+    History(history::Args),
     /// List the displays and windows that can be watched
     Sources,
     /// Check that this machine can capture, load the model and read a number
@@ -143,6 +147,7 @@ impl Command {
             Self::Doctor(args) => doctor::run(args, common).await,
             Self::Replay(args) => replay::run(args, common).await,
             Self::Status => status::run(common).await,
+            Self::History(args) => history::run(args, common).await,
             Self::Sources => sources::run(common).await,
             Self::Add(args) => add::run(args, common).await,
             Self::Change(args) => change::run(args, common).await,

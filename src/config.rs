@@ -1,10 +1,15 @@
 //! The TOML file, checked and resolved into plain types.
 
+mod condition;
 mod error;
 mod file;
+mod history;
 mod kind;
 mod locate;
+mod mirror;
 mod saves;
+mod trigger;
+mod values;
 mod watch;
 
 #[cfg(test)]
@@ -17,8 +22,12 @@ use std::{
 };
 
 pub use self::{
+    condition::{Condition, RawCondition},
     error::{ConfigError, KeyError, near_miss},
+    history::HistoryConfig,
+    mirror::MirrorConfig,
     saves::Saves,
+    trigger::{Action, TriggerConfig},
     watch::{EVERY, RawDisplay, RawWatch, WatchConfig},
 };
 use crate::{infer::InferSettings, limits, paths};
@@ -31,6 +40,9 @@ pub struct Config {
     /// Windows that must never be seen, each by a part of its title or app name.
     pub exclude: Vec<String>,
     pub watches: Vec<WatchConfig>,
+    pub triggers: Vec<TriggerConfig>,
+    pub mirrors: Vec<MirrorConfig>,
+    pub history: HistoryConfig,
 }
 
 impl Config {
@@ -76,6 +88,9 @@ impl Default for Config {
             infer: InferSettings::default(),
             exclude: Vec::new(),
             watches: vec![WatchConfig::whole_screen()],
+            triggers: Vec::new(),
+            mirrors: Vec::new(),
+            history: HistoryConfig::default(),
         }
     }
 }

@@ -29,6 +29,9 @@ pub fn event(event: &Kind) -> Value {
         }
         Kind::Removed(it) => json!({"event": "removed", "watch": it.watch}),
         Kind::Skipped(it) => json!({"event": "skipped", "events": it.events}),
+        Kind::Missed(it) => {
+            json!({"event": "missed", "first_id": it.first_id, "last_id": it.last_id, "message": it.message})
+        }
         Kind::Heartbeat(it) => {
             json!({"event": "heartbeat", "at": time(it.at), "watches": list(&it.watches, freshness)})
         }
@@ -107,6 +110,33 @@ pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {
         "no_cache": model.no_cache,
         "watches": list(&status.watches, watch_status),
         "counters": status.counters,
+        "history": status.history.as_ref().map(history),
+        "triggers": list(&status.triggers, trigger),
+        "mirrors": list(&status.mirrors, |it| json!({"watch": it.watch, "file": it.file, "error": present(&it.error)})),
+    })
+}
+
+fn history(history: &proto::HistoryStatus) -> Value {
+    json!({
+        "enabled": history.enabled,
+        "path": history.path,
+        "readings": history.readings,
+        "lost": history.lost,
+        "error": present(&history.error),
+    })
+}
+
+fn trigger(trigger: &proto::TriggerStatus) -> Value {
+    json!({
+        "watch": trigger.watch,
+        "condition": trigger.condition,
+        "action": trigger.action,
+        "fired": trigger.fired,
+        "pending": trigger.pending,
+        "failures": trigger.failures,
+        "dropped": trigger.dropped,
+        "last_fired_at": time(trigger.last_fired_at),
+        "error": present(&trigger.error),
     })
 }
 
@@ -172,6 +202,11 @@ pub fn value(value: &Option<proto::Value>) -> Value {
     value.as_ref().map(proto::Value::to_json).unwrap_or_default()
 }
 
+/// A value as people write it: text has no quotes.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 pub fn served_by(reading: &proto::Reading) -> String {
     word(reading.served_by().as_str_name(), "SERVED_BY_")
 }
@@ -207,7 +242,7 @@ fn confidence(confidence: Option<f32>) -> Option<f64> {
     confidence?.to_string().parse().ok()
 }
 
-pub fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
+fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
     let time = jiff::Timestamp::try_from(SystemTime::try_from(time?).ok()?).ok()?;
     Some(format!("{time:.3}"))
 }

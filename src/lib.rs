@@ -34,6 +34,8 @@ mod serve;
 #[cfg(test)]
 mod testing;
 
+mod sink;
+
 mod value;
 
 mod watch;

@@ -5,6 +5,7 @@ mod codec;
 mod convert;
 mod error;
 mod health;
+mod history;
 mod service;
 mod socket;
 mod standing;
@@ -31,6 +32,7 @@ use crate::{
     config::Config,
     infer::Infer,
     limits, proto,
+    sink::{SinkTasks, Sinks},
     watch::{WatchError, Watches},
 };
 
@@ -53,6 +55,7 @@ pub enum StartError {
 
 pub struct Daemon {
     parts: Parts,
+    sink_tasks: SinkTasks,
     stopping: CancellationToken,
     server: JoinHandle<()>,
     _socket: Claim,
@@ -62,6 +65,7 @@ pub struct Daemon {
 struct Parts {
     infer: Infer,
     watches: Watches,
+    sinks: Sinks,
     standing: watch::Sender<Standing>,
 }
 
@@ -70,6 +74,7 @@ impl Parts {
     /// alone what has not changed, and those that can refuse come first.
     async fn apply(&mut self, config: &Config) -> Result<(), StartError> {
         self.watches.apply(config)?;
+        self.sinks.apply(config);
         self.standing.send_replace(Standing { config_path: config.path.clone(), ..Standing::default() });
         // Last, because it waits for running answers, and a newer config may cut that short.
         self.infer.reconfigure(config.infer.clone()).await;
@@ -93,14 +98,16 @@ impl Daemon {
         let (listener, claim) = socket::listen(socket)?;
         let infer = Infer::start(config.infer.clone());
         let watches = Watches::start(screen.clone(), infer.clone(), FIRST_READING_ID);
+        let (sinks, sink_tasks) = Sinks::start(&config, &watches);
         let (standing, told) = watch::channel(Standing::default());
-        let mut parts = Parts { infer: infer.clone(), watches: watches.clone(), standing };
+        let mut parts =
+            Parts { infer: infer.clone(), watches: watches.clone(), sinks: sinks.clone(), standing };
         parts.apply(&config).await?;
         parts.standing.send_modify(|standing| standing.obstacle = obstacle);
         let stopping = CancellationToken::new();
-        let service = Service::new(infer.clone(), watches, screen, told.clone());
+        let service = Service::new(infer.clone(), watches, sinks, screen, told.clone());
         let server = tokio::spawn(serve(listener, service, infer, told, stopping.clone()));
-        Ok(Self { parts, stopping, server, _socket: claim })
+        Ok(Self { parts, sink_tasks, stopping, server, _socket: claim })
     }
 
     /// Also clears the last config's error and obstacle.
@@ -132,11 +139,11 @@ impl Daemon {
     pub async fn stop(mut self) {
         self.stopping.cancel();
         self.parts.watches.shutdown();
-        let drained = timeout(DRAIN, &mut self.server).await.is_ok();
+        let (served, ()) = tokio::join!(timeout(DRAIN, &mut self.server), self.sink_tasks.finish());
         if timeout(MODEL_STOP, self.parts.infer.shutdown()).await.is_err() {
             tracing::warn!("the model did not stop in time");
         }
-        if !drained {
+        if served.is_err() {
             let _ = timeout(FAREWELL, &mut self.server).await;
         }
     }

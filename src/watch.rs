@@ -19,6 +19,7 @@ mod schedule;
 mod sources;
 mod status;
 mod subscription;
+mod tap;
 
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,8 @@ pub use self::{
     event::{Event, Freshness, Reading},
     playback::{Pace, Playback, Still},
     status::{CaptureState, WatchCounters, WatchError, WatchStatus},
-    subscription::{HEARTBEAT, Subscription},
+    subscription::{HEARTBEAT, Present, Subscription},
+    tap::Tap,
 };
 use self::{eye::Eye, hub::Hub, sources::Sources};
 use crate::{
@@ -151,6 +153,25 @@ impl Watches {
     /// Follows the named watches or, with no names, all that there are or will be.
     pub fn subscribe(&self, names: &[String]) -> Result<Subscription, WatchError> {
         Subscription::new(&self.0.hub, names)
+    }
+
+    /// Subscribes, but hands over the present and does not queue it.
+    pub fn join(&self, names: &[String]) -> Result<(Present, Subscription), WatchError> {
+        Subscription::join(&self.0.hub, names)
+    }
+
+    /// All that happens from now on.
+    pub fn tap(&self) -> Arc<Tap> {
+        self.0.hub.tap()
+    }
+
+    /// The id that the next reading will get.
+    pub fn next_id(&self) -> u64 {
+        self.0.hub.next_id()
+    }
+
+    pub fn skip_ids_below(&self, id: u64) {
+        self.0.hub.skip_ids_below(id);
     }
 
     /// A watch's region as it is now, even between its ticks or while it is paused.

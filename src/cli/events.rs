@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use anyhow::Result;
 use console::style;
 use jiff::{Timestamp, tz::TimeZone};
-use serde_json::Value;
 
 use super::{json, output};
 use crate::proto::{self, capture::State, event::Kind};
@@ -50,6 +49,7 @@ impl Printer {
             Kind::Skipped(skipped) => {
                 output::note(format_args!("fell behind and skipped {} events", skipped.events))
             }
+            Kind::Missed(missed) => output::note(format_args!("readings may be missing: {}", missed.message)),
             Kind::Changed(_) | Kind::Token(_) | Kind::Heartbeat(_) => {}
         }
         Ok(())
@@ -93,12 +93,8 @@ impl Printer {
     }
 }
 
-/// A value as people write it: text has no quotes.
 pub fn plain(value: &Option<proto::Value>) -> String {
-    match json::value(value) {
-        Value::String(text) => text,
-        other => other.to_string(),
-    }
+    json::plain(&json::value(value))
 }
 
 pub fn capture_state(capture: &Option<proto::Capture>) -> String {

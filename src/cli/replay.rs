@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
+use tokio::time::timeout;
 
 use super::{
     Common,
@@ -14,8 +15,12 @@ use crate::{
     capture::Replay,
     config::EVERY,
     infer::Infer,
+    sink::Triggers,
     watch::{Event, Pace, Playback},
 };
+
+/// How often triggers learn the time while frames pass that change nothing.
+const TRIGGER_TICK: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,18 +53,28 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let mut printer = Printer::new(common.json, Label::Frame);
     printer.align(config.watches.iter().map(|watch| watch.name.as_str()));
 
+    let triggers = Triggers::default();
+    triggers.apply(&config.triggers, Duration::ZERO);
     let infer = Infer::start(config.infer);
     let play = async {
         progress::load(&infer).await?;
         let mut playback = Playback::start(&config.watches, frames, pace, infer.clone())?;
-        while let Some(event) = playback.next().await? {
+        loop {
+            let next = timeout(TRIGGER_TICK, playback.next()).await;
+            triggers.advance(playback.position());
+            let Ok(next) = next else { continue };
+            let Some(event) = next? else { return Ok(()) };
             if !matches!(*event, Event::Token { .. } | Event::Heartbeat { .. }) {
+                triggers.observe(&event, playback.position());
                 printer.print(&Arc::unwrap_or_clone(event).into())?;
             }
+            if pace == Pace::Stepwise {
+                triggers.idle().await;
+            }
         }
-        Ok(())
     };
     let outcome = play.await;
+    triggers.idle().await;
     infer.shutdown().await;
     outcome
 }

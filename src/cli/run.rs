@@ -30,6 +30,7 @@ pub struct Args {
 pub async fn run(args: Args, common: &Common) -> Result<()> {
     let (path, socket) = (args.config.path()?, common.socket()?);
     let (stop, mut hangups) = (signals::stop()?, signals::Hangups::catch()?);
+    signals::survive_file_limit()?;
     let mut saves = Saves::of(path.clone());
     if let Some(file) = args.trim_log {
         tokio::spawn(log::keep_short(file));
@@ -37,7 +38,9 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let (config, obstacle) = match args.config.load() {
         Ok(config) => (config, None),
         Err(error) if args.service => {
-            let idle = Config { path: Some(path), watches: Vec::new(), ..Config::default() };
+            let mut idle = Config { path: Some(path), watches: Vec::new(), ..Config::default() };
+            // The default limits could remove readings that the user's own would keep.
+            idle.history.enabled = false;
             (idle, Some(Obstacle::BadConfig(error.to_string())))
         }
         Err(error) => return Err(error),

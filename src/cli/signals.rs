@@ -15,6 +15,11 @@ pub fn stop() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// Makes a write past the limit on a file's size fail as it would on a full disk, and not end the process.
+pub fn survive_file_limit() -> io::Result<()> {
+    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
+}
+
 /// SIGHUP, which asks for a reload, but is also how a terminal says that it has closed.
 pub struct Hangups {
     signal: Signal,

@@ -5,7 +5,9 @@ use console::style;
 use indicatif::HumanBytes;
 
 use super::{Common, events, json, output};
-use crate::proto::{Counters, DaemonStatus, GetStatusRequest, Model, WatchCounters, WatchStatus};
+use crate::proto::{
+    Counters, DaemonStatus, GetStatusRequest, HistoryStatus, Model, TriggerStatus, WatchCounters, WatchStatus,
+};
 
 pub async fn run(common: &Common) -> Result<()> {
     let status = common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner();
@@ -23,8 +25,14 @@ pub async fn run(common: &Common) -> Result<()> {
     }
     fact("model", &describe_model(&model))?;
     fact("engine", &describe_engine(&model))?;
+    fact("history", &describe_history(&status.history.clone().unwrap_or_default()))?;
+    for mirror in &status.mirrors {
+        let problem = if mirror.error.is_empty() { "" } else { ", failing: " };
+        fact("mirror", &format!("{} in {}{problem}{}", mirror.watch, mirror.file, mirror.error))?;
+    }
     output::line("")?;
     watches(&status.watches)?;
+    triggers(&status.triggers)?;
     output::line("")?;
     ladder(&status)
 }
@@ -69,6 +77,34 @@ fn describe_engine(model: &Model) -> String {
         "{} on {}; threads: {}; CPU features: {features}",
         model.engine, hardware.device, hardware.threads
     )
+}
+
+fn describe_history(history: &HistoryStatus) -> String {
+    let state = match history.error.as_str() {
+        _ if !history.enabled => return "off".to_owned(),
+        "" => format!("{} readings in {}", history.readings, history.path),
+        error => format!("failing: {error}"),
+    };
+    if history.lost > 0 { format!("{state}; {} readings were not stored", history.lost) } else { state }
+}
+
+fn triggers(triggers: &[TriggerStatus]) -> Result<()> {
+    if triggers.is_empty() {
+        return Ok(());
+    }
+    let rows = triggers.iter().map(|it| {
+        let [fired, failed, dropped] = [it.fired, it.failures, it.dropped].map(|count| count.to_string());
+        [
+            format!("{} {}", it.watch, it.condition),
+            it.action.clone(),
+            fired,
+            failed,
+            dropped,
+            it.error.clone(),
+        ]
+    });
+    output::line("")?;
+    output::table(["trigger", "action", "fired", "failed", "dropped", ""], rows)
 }
 
 fn watches(watches: &[WatchStatus]) -> Result<()> {

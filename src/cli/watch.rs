@@ -13,7 +13,7 @@ use super::{
     explain, output,
 };
 use crate::{
-    proto::{Event, SubscribeRequest},
+    proto::{Event, SubscribeRequest, event::Kind},
     watch::HEARTBEAT,
 };
 
@@ -29,17 +29,27 @@ pub struct Args {
     /// With --json, also print each answer's tokens as they are decoded
     #[arg(long)]
     tokens: bool,
+    /// Start with the readings after this id, from the history, and miss none across a restart
+    #[arg(long, value_name = "ID")]
+    after: Option<u64>,
 }
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
-    let request = SubscribeRequest { watches: args.names, no_tokens: !args.tokens };
+    let mut request = SubscribeRequest { watches: args.names, no_tokens: !args.tokens, after_id: args.after };
     let mut printer = Printer::new(common.json, Label::Time);
     printer.align(request.watches.iter().map(String::as_str));
     let mut events = subscribe(common, &request).await?;
     loop {
         let lost = loop {
             match next(&mut events).await {
-                Ok(event) => printer.print(&event)?,
+                Ok(event) => {
+                    printer.print(&event)?;
+                    match (&mut request.after_id, event.kind) {
+                        (Some(last), Some(Kind::Reading(reading))) => *last = reading.id,
+                        (Some(last), Some(Kind::Missed(missed))) => *last = missed.last_id,
+                        _ => {}
+                    }
+                }
                 Err(lost) => break explain(&lost),
             }
         };

@@ -10,7 +10,10 @@ use serde::Deserialize;
 use super::{
     Config, KeyError, RawWatch, WatchConfig,
     error::{count, one_of},
+    history::RawHistory,
     locate::Table,
+    mirror::{self, RawMirror},
+    trigger::{self, RawTrigger},
 };
 use crate::{
     infer::{CacheBudgets, InferSettings},
@@ -32,6 +35,9 @@ pub(super) struct RawConfig {
     exclude: Vec<String>,
     cache: RawCache,
     watch: Vec<RawWatch>,
+    trigger: Vec<RawTrigger>,
+    mirror: Vec<RawMirror>,
+    history: RawHistory,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,11 +62,15 @@ impl RawConfig {
         if self.exclude.iter().any(|window| window.trim().is_empty()) {
             return Err((Table::Top, KeyError::new("exclude", "an empty name would match every window")));
         }
+        let watches = watches(self.watch)?;
         Ok(Config {
             path: Some(path.to_owned()),
             infer,
             exclude: self.exclude,
-            watches: watches(self.watch)?,
+            triggers: trigger::resolve_all(self.trigger, &watches, path)?,
+            mirrors: mirror::resolve_all(self.mirror, &watches, path)?,
+            history: self.history.resolve(path).map_err(|error| (Table::Named("history"), error))?,
+            watches,
         })
     }
 

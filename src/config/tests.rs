@@ -106,6 +106,14 @@ fn an_error_names_the_file_line_and_key() {
         ("[[watch]]\nask = \"?\"\nname = \"a\"", "6: `name`: an earlier watch is also named"),
         ("[[watch]]\nname = \"b\"", "4: `ask`: every watch needs a question"),
         ("[cache]\nanswers = \"lots\"", "5: `answers`: \"lots\" is not a size"),
+        ("[[trigger]]\nwatch = \"b\"", "5: `watch`: needs the name of a [[watch]]"),
+        ("[[trigger]]\nwatch = \"a\"", "4: `run`: every trigger needs a program"),
+        ("[[trigger]]\nwatch = \"a\"\npost = \"file:///x\"", "6: `post`: needs a URL"),
+        ("[[trigger]]\nwatch = \"a\"\nrun = [\"x\"]\nbelow = 1", "7: `below`: needs a watch with type"),
+        ("[[trigger]]\nwatch = \"a\"\nrun = [\"x\"]\nmatches = \"(\"", "7: `matches`: regex parse error"),
+        ("[[trigger]]\nwatch = \"a\"\nrun = [\"x\"]\nhold = \"3\"", "7: `hold`: \"3\" is not a time"),
+        ("[[mirror]]\nwatch = \"a\"\nfile = \"./g.toml\"", "6: `file`: names this config file"),
+        ("[history]\nkeep = \"0d\"", "5: `keep`: must be more than zero"),
         ("\nwindow = Freedoom", "5: `window`"),
     ] {
         let error = parse(&format!("{first}{rest}")).unwrap_err();
@@ -115,7 +123,8 @@ fn an_error_names_the_file_line_and_key() {
 
 #[test]
 fn the_examples_in_the_manual_are_valid() {
-    let page = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/config.md")).unwrap();
+    let read = |page| fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let page = ["config", "history", "triggers"].map(read).concat();
     let examples: Vec<_> =
         page.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert!(!examples.is_empty());

@@ -10,6 +10,7 @@ use crate::{
     limits::{self, OverLimit},
     model::ModelError,
     picture::DecodeError,
+    sink::HistoryError,
     watch::WatchError,
 };
 
@@ -35,6 +36,8 @@ pub enum Failure {
     #[error(transparent)]
     Capture(#[from] Unavailable),
     #[error(transparent)]
+    History(#[from] HistoryError),
+    #[error(transparent)]
     Task(#[from] JoinError),
 }
 
@@ -50,6 +53,7 @@ impl Failure {
             }
             Self::OverLimit(over)
             | Self::Infer(InferError::OverLimit(over))
+            | Self::History(HistoryError::OverLimit(over))
             | Self::Watch(WatchError::OverLimit(over)) => {
                 // Only these can pass on a later try.
                 let shared = [limits::QUEUED_ASKS, limits::SUBSCRIBERS, limits::WATCHES];
@@ -58,6 +62,7 @@ impl Failure {
             Self::Watch(WatchError::Unknown { .. }) => Code::NotFound,
             Self::Watch(WatchError::Exists(_)) => Code::AlreadyExists,
             Self::Capture(_)
+            | Self::History(_)
             | Self::Unconfigured(_)
             | Self::Watch(WatchError::Unavailable(_) | WatchError::Blank)
             | Self::Infer(InferError::Model(ModelError::Refused(_) | ModelError::Unusable(_))) => {

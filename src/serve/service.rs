@@ -6,12 +6,13 @@ use futures::{StreamExt, future, stream, stream::BoxStream};
 use tokio::{sync::watch, task};
 use tonic::{Request, Response, Status};
 
-use super::{Obstacle, Standing, ask, convert, error::Failure, glanced_server::Glanced};
+use super::{Obstacle, Standing, ask, convert, error::Failure, glanced_server::Glanced, history};
 use crate::{
     capture::Screen,
     infer::Infer,
-    proto::{self, daemon_status::State},
-    watch::{Event, WatchError, Watches},
+    proto::{self, daemon_status::State, event::Kind},
+    sink::Sinks,
+    watch::{WatchError, Watches},
 };
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -23,6 +24,7 @@ fn reply<T>(outcome: Result<impl Into<T>, impl Into<Failure>>) -> Reply<T> {
 pub struct Service {
     infer: Infer,
     watches: Watches,
+    sinks: Sinks,
     screen: Arc<dyn Screen>,
     standing: watch::Receiver<Standing>,
     started_at: SystemTime,
@@ -32,10 +34,11 @@ impl Service {
     pub fn new(
         infer: Infer,
         watches: Watches,
+        sinks: Sinks,
         screen: Arc<dyn Screen>,
         standing: watch::Receiver<Standing>,
     ) -> Self {
-        Self { infer, watches, screen, standing, started_at: SystemTime::now() }
+        Self { infer, watches, sinks, screen, standing, started_at: SystemTime::now() }
     }
 
     /// Without a config, an answer would come from the wrong model, and nothing would be excluded.
@@ -53,13 +56,17 @@ impl Glanced for Service {
     type AskStream = BoxStream<'static, Result<proto::AskResponse, Status>>;
 
     async fn subscribe(&self, request: Request<proto::SubscribeRequest>) -> Reply<Self::SubscribeStream> {
-        let proto::SubscribeRequest { watches, no_tokens } = request.into_inner();
-        let subscription = self.watches.subscribe(&watches).map_err(Failure::from)?;
-        let events =
-            stream::unfold(subscription, |mut events| async { Some((events.next().await?, events)) })
-                .filter(move |event| future::ready(!(no_tokens && matches!(**event, Event::Token { .. }))))
-                .map(|event| Ok(Arc::unwrap_or_clone(event).into()))
-                .chain(stream::once(async { Err(Failure::from(WatchError::Stopped).into()) }));
+        let proto::SubscribeRequest { watches, no_tokens, after_id } = request.into_inner();
+        let events = match after_id {
+            Some(id) => history::resume(self.watches.clone(), self.sinks.history.clone(), watches, id)
+                .map(StreamExt::boxed),
+            None => self.watches.subscribe(&watches).map(|subscription| history::live(subscription).boxed()),
+        };
+        let events = events
+            .map_err(Failure::from)?
+            .filter(move |event| future::ready(!(no_tokens && matches!(event.kind, Some(Kind::Token(_))))))
+            .map(Ok)
+            .chain(stream::once(async { Err(Failure::from(WatchError::Stopped).into()) }));
         Ok(Response::new(events.boxed()))
     }
 
@@ -89,7 +96,18 @@ impl Glanced for Service {
             model: Some(convert::model(self.infer.settings(), model_state)),
             watches: self.watches.status().into_iter().map(Into::into).collect(),
             counters: Some(self.infer.counters().into()),
+            history: Some(self.sinks.history.status()),
+            triggers: self.sinks.triggers.status(),
+            mirrors: self.sinks.mirrors.status(),
         }))
+    }
+
+    async fn query_history(
+        &self,
+        request: Request<proto::QueryHistoryRequest>,
+    ) -> Reply<proto::QueryHistoryResponse> {
+        let found = self.sinks.history.query(history::query(request.into_inner())?).await;
+        reply(found.map(|readings| proto::QueryHistoryResponse { readings }))
     }
 
     async fn list_sources(&self, _: Request<proto::ListSourcesRequest>) -> Reply<proto::Sources> {

@@ -10,7 +10,9 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Freshness, WatchError, WatchStatus, reader::Sight, record::Record, subscription::Inbox};
+use super::{
+    Freshness, Present, Tap, WatchError, WatchStatus, reader::Sight, record::Record, subscription::Inbox,
+};
 use crate::{
     config::{WatchConfig, near_miss},
     infer::Answer,
@@ -22,6 +24,7 @@ pub(super) struct Hub(Mutex<State>);
 struct State {
     watches: BTreeMap<String, Entry>,
     inboxes: Vec<Weak<Inbox>>,
+    taps: Vec<Arc<Tap>>,
     next_id: u64,
     runs: u64,
     closed: bool,
@@ -45,6 +48,7 @@ impl Hub {
         let state = State {
             watches: BTreeMap::new(),
             inboxes: Vec::new(),
+            taps: Vec::new(),
             next_id: first_id,
             runs: 0,
             closed: false,
@@ -68,11 +72,11 @@ impl Hub {
             }
             entry.run = run;
             entry.record.redefine(config);
-            deliver(&mut entry.record, &state.inboxes);
+            deliver(&mut entry.record, &state.inboxes, &state.taps);
         } else {
             limits::WATCHES.check(state.watches.len() + 1)?;
             let mut record = Record::new(config, from_file);
-            deliver(&mut record, &state.inboxes);
+            deliver(&mut record, &state.inboxes, &state.taps);
             state.watches.insert(name.clone(), Entry { record, run });
         }
         Ok(Some(Reporter { hub: self.clone(), name, run }))
@@ -82,7 +86,7 @@ impl Hub {
         let state = &mut *self.0.lock();
         if let Some(Entry { mut record, .. }) = state.watches.remove(name) {
             record.removed();
-            deliver(&mut record, &state.inboxes);
+            deliver(&mut record, &state.inboxes, &state.taps);
         }
     }
 
@@ -104,8 +108,8 @@ impl Hub {
         inbox.is_empty().then(|| state.followed_by(inbox).map(Record::freshness).collect())
     }
 
-    /// Fills the inbox with the present, and from then on with what happens.
-    pub fn attach(&self, inbox: &Arc<Inbox>) -> Result<(), WatchError> {
+    /// Gives the present to `begin`, and from then on fills the inbox with what happens.
+    pub fn attach<T>(&self, inbox: &Arc<Inbox>, begin: impl FnOnce(Present) -> T) -> Result<T, WatchError> {
         let state = &mut *self.0.lock();
         if state.closed {
             return Err(WatchError::Stopped);
@@ -113,9 +117,24 @@ impl Hub {
         inbox.names().try_for_each(|name| state.find(name).map(drop))?;
         state.inboxes.retain(|inbox| inbox.strong_count() > 0);
         limits::SUBSCRIBERS.check(state.inboxes.len() + 1)?;
-        inbox.begin(state.followed_by(inbox).flat_map(Record::snapshot).map(Arc::new));
         state.inboxes.push(Arc::downgrade(inbox));
-        Ok(())
+        let events = state.followed_by(inbox).flat_map(Record::snapshot).collect();
+        Ok(begin(Present { events, next_id: state.next_id }))
+    }
+
+    pub fn tap(&self) -> Arc<Tap> {
+        let tap = Arc::<Tap>::default();
+        self.0.lock().taps.push(tap.clone());
+        tap
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.0.lock().next_id
+    }
+
+    pub fn skip_ids_below(&self, id: u64) {
+        let mut state = self.0.lock();
+        state.next_id = state.next_id.max(id);
     }
 
     pub fn check_open(&self) -> Result<(), WatchError> {
@@ -125,6 +144,7 @@ impl Hub {
     pub fn close(&self) {
         let mut state = self.0.lock();
         state.closed = true;
+        state.taps.drain(..).for_each(|tap| tap.close());
         state.inboxes.drain(..).filter_map(|inbox| inbox.upgrade()).for_each(|inbox| inbox.close());
     }
 }
@@ -162,13 +182,14 @@ impl Reporter {
         let state = &mut *self.hub.0.lock();
         let entry = state.watches.get_mut(&self.name).filter(|entry| entry.run == self.run)?;
         let outcome = change(&mut entry.record, &mut state.next_id);
-        deliver(&mut entry.record, &state.inboxes);
+        deliver(&mut entry.record, &state.inboxes, &state.taps);
         Some(outcome)
     }
 }
 
-fn deliver(record: &mut Record, inboxes: &[Weak<Inbox>]) {
+fn deliver(record: &mut Record, inboxes: &[Weak<Inbox>], taps: &[Arc<Tap>]) {
     for event in record.outbox.drain(..).map(Arc::new) {
+        taps.iter().for_each(|tap| tap.push(&event));
         for inbox in inboxes.iter().filter_map(Weak::upgrade) {
             if inbox.follows(&record.config.name) {
                 inbox.push(event.clone());

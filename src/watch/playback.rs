@@ -1,6 +1,10 @@
 //! The watches' own pipeline, fed from a recording.
 
-use std::{panic, sync::Arc, time::SystemTime};
+use std::{
+    panic,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use tokio::{
     runtime::Handle,
@@ -47,6 +51,7 @@ pub struct Playback {
     eyes: Vec<Arc<Eye>>,
     pace: Pace,
     start: Option<Instant>,
+    position: Duration,
     stage: Stage,
 }
 
@@ -74,7 +79,7 @@ impl Playback {
         }
         let events = Subscription::lossless(&hub)?;
         let stage = Stage::read(Box::new(frames), || ());
-        Ok(Self { hub, events, eyes, pace, start: None, stage })
+        Ok(Self { hub, events, eyes, pace, start: None, position: Duration::ZERO, stage })
     }
 
     /// `None` once the last frame has its readings. A failed request is an error, and is not
@@ -122,8 +127,14 @@ impl Playback {
         self.hub.status()
     }
 
+    /// The time in the recording of the frame that was shown last.
+    pub fn position(&self) -> Duration {
+        self.position
+    }
+
     fn show(&mut self) {
         if let Stage::Holding(frames, frame) = std::mem::replace(&mut self.stage, Stage::Ended(None)) {
+            self.position = frame.offset;
             let eyes = self.eyes.clone();
             self.stage = Stage::read(frames, move || eye::look(&mut Still(frame.picture), &eyes));
         }

@@ -20,6 +20,13 @@ pub const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How many events a subscriber may be behind before it skips.
 pub(super) const BACKLOG: usize = 1024;
 
+/// The events that bring a listener up to date.
+pub struct Present {
+    pub events: Vec<Event>,
+    /// Every reading to come has at least this id.
+    pub next_id: u64,
+}
+
 pub struct Subscription {
     hub: Arc<Hub>,
     inbox: Arc<Inbox>,
@@ -39,14 +46,24 @@ impl Subscription {
         Self::attach(hub, Inbox::new(&[], usize::MAX))
     }
 
+    pub(super) fn join(hub: &Arc<Hub>, names: &[String]) -> Result<(Present, Self), WatchError> {
+        limits::WATCHES.check(names.len())?;
+        let inbox = Inbox::new(names, BACKLOG);
+        Ok((hub.attach(&inbox, |present| present)?, Self::of(hub, inbox)))
+    }
+
     fn attach(hub: &Arc<Hub>, inbox: Arc<Inbox>) -> Result<Self, WatchError> {
-        hub.attach(&inbox)?;
-        Ok(Self {
-            hub: hub.clone(),
-            inbox,
-            heartbeat_at: Instant::now() + HEARTBEAT,
-            streaming: HashSet::new(),
-        })
+        hub.attach(&inbox, |present| inbox.begin(present.events.into_iter().map(Arc::new)))?;
+        Ok(Self::of(hub, inbox))
+    }
+
+    fn of(hub: &Arc<Hub>, inbox: Arc<Inbox>) -> Self {
+        Self { hub: hub.clone(), inbox, heartbeat_at: Instant::now() + HEARTBEAT, streaming: HashSet::new() }
+    }
+
+    /// Whether the next event is `Skipped`.
+    pub fn has_skipped(&self) -> bool {
+        self.inbox.queue.lock().skipped > 0
     }
 
     /// `None` once the watches have shut down. Cancel-safe.

@@ -6,8 +6,12 @@ mod daemon;
 mod demo;
 #[cfg(target_os = "linux")]
 mod doctor;
+#[cfg(target_os = "linux")]
+mod history;
 mod reload;
 mod replay;
 mod support;
+#[cfg(target_os = "linux")]
+mod triggers;
 #[cfg(target_os = "linux")]
 mod watches;

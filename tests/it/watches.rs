@@ -13,7 +13,7 @@ use crate::support::{
     xvfb::{TestWindow, Xvfb},
 };
 
-const SCORE: &str = r#"
+pub const SCORE: &str = r#"
 max_tokens = 8
 
 [[watch]]
@@ -25,7 +25,7 @@ type = "integer"
 "#;
 
 /// A window that shows 87. It has the title that `SCORE` looks for only once it does.
-fn arcade() -> (Xvfb, TestWindow, Home) {
+pub fn arcade() -> (Xvfb, TestWindow, Home) {
     let screen = Xvfb::start();
     let window = screen.window("starting", [40, 30, 160, 80]);
     window.show("87");

@@ -1,0 +1,165 @@
+//! `glanced history`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use console::style;
+use jiff::{Timestamp, tz::TimeZone};
+use serde_json::Value;
+
+use super::{
+    Common, events, json, output,
+    past::{self, Past},
+};
+use crate::{proto::Reading, sink::Query};
+
+/// The keys of a reading's JSON.
+const COLUMNS: [&str; 10] = [
+    "id",
+    "watch",
+    "frame",
+    "captured_at",
+    "text",
+    "value",
+    "served_by",
+    "latency_ms",
+    "confidence",
+    "stale",
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The watches to show, which need not exist any more [default: all]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// The same as NAME; may be repeated
+    #[arg(long = "watch", value_name = "NAME")]
+    watches: Vec<String>,
+    /// From this time on: 10m or 2d ago, 2026-12-25, '2026-12-25 10:00' or 2026-12-25T10:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = past::time)]
+    since: Option<Timestamp>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = past::time)]
+    until: Option<Timestamp>,
+    /// Only readings whose text has all of these words, in any letter case
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    search: Option<String>,
+    /// Only the newest N readings [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Print CSV, in which a spreadsheet finds no formula
+    #[arg(long)]
+    csv: bool,
+    /// Read the history that this config file names [default: the running daemon's, or else the
+    /// default config's]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub async fn run(args: Args, common: &Common) -> Result<()> {
+    ensure!(!(args.csv && common.json), "choose --csv or --json, not both");
+    let past = Past::find(&common.socket()?, args.config.as_deref()).await?;
+    let mut query = Query {
+        watches: [args.names, args.watches].concat(),
+        since: args.since,
+        until: args.until,
+        words: args.search.unwrap_or_default(),
+        ..Query::default()
+    };
+    if let Some(limit) = args.limit {
+        narrow_to_newest(&past, &mut query, limit as usize).await?;
+    }
+    let mut page = past.query(query.clone()).await?;
+    if args.csv {
+        output::write(csv([COLUMNS.map(str::to_owned)])?)?;
+    }
+    if page.is_empty() {
+        output::note("no readings were found");
+    }
+    while let Some(last) = page.last() {
+        query.after_id = last.id;
+        if args.csv {
+            output::write(csv(page.iter().map(cells))?)?;
+        } else if common.json {
+            page.iter().try_for_each(|reading| output::json(&json::reading(reading)))?;
+        } else {
+            lines(&page)?;
+        }
+        page = if page.len() < query.limit { Vec::new() } else { past.query(query.clone()).await? };
+    }
+    Ok(())
+}
+
+/// Walks back a page at a time, so that no limit needs much memory.
+async fn narrow_to_newest(past: &Past, query: &mut Query, mut left: usize) -> Result<()> {
+    let mut back = Query { newest_first: true, ..query.clone() };
+    while left > 0 {
+        back.limit = back.limit.min(left);
+        let page = past.query(back.clone()).await?;
+        let (Some(newest), Some(oldest)) = (page.first(), page.last()) else { break };
+        query.before_id.get_or_insert(newest.id + 1);
+        query.after_id = oldest.id.saturating_sub(1);
+        back.before_id = Some(oldest.id);
+        left = left.saturating_sub(page.len());
+    }
+    Ok(())
+}
+
+fn lines(page: &[Reading]) -> Result<()> {
+    let width = page.iter().map(|reading| reading.watch.chars().count()).fold(0, usize::max);
+    let zone = TimeZone::system();
+    page.iter().try_for_each(|reading| {
+        let time =
+            Timestamp::from_second(reading.captured_at.unwrap_or_default().seconds).unwrap_or_default();
+        output::line(format_args!(
+            "{}  {:width$}  {}",
+            style(zone.to_datetime(time).strftime("%F %T")).dim(),
+            output::one_line(&reading.watch),
+            output::one_line(&events::plain(&reading.value)),
+        ))
+    })
+}
+
+fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn cells(reading: &Reading) -> [String; COLUMNS.len()] {
+    let object = json::reading(reading);
+    COLUMNS.map(|column| match &object[column] {
+        Value::Null => String::new(),
+        Value::Number(number) => number.to_string(),
+        other => defuse(&json::plain(other)),
+    })
+}
+
+/// Puts an apostrophe before whatever a spreadsheet could take for a formula. That can start in
+/// mid-text, for one that splits cells at semicolons or tabs.
+fn defuse(text: &str) -> String {
+    let (mut safe, mut may_start_cell) = (String::new(), true);
+    for letter in output::paragraphs(text).chars() {
+        if may_start_cell && "=+-@＝＋－＠".contains(letter) {
+            safe.push('\'');
+        }
+        let leads = letter.is_whitespace() || letter == '"';
+        may_start_cell = matches!(letter, ';' | '\t' | '\n') || may_start_cell && leads;
+        safe.push(letter);
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_never_starts_a_formula() {
+        for (text, safe) in
+            [("=1+1", "'=1+1"), (" @a", " '@a"), ("a;-1", "a;'-1"), ("a\n+1", "a\n'+1"), ("a - b", "a - b")]
+        {
+            assert_eq!(defuse(text), safe);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! `[[trigger]]`
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use reqwest::Url;
+use serde::Deserialize;
+
+use super::{Condition, KeyError, RawCondition, WatchConfig, locate::Table, values};
+use crate::{limits, value::Value};
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table that starts with [[trigger]]")]
+pub(super) struct RawTrigger {
+    watch: String,
+    above: Option<f64>,
+    below: Option<f64>,
+    equals: Option<RawEquals>,
+    matches: Option<String>,
+    hold: Option<String>,
+    cooldown: Option<String>,
+    run: Option<Vec<String>>,
+    post: Option<String>,
+    timeout: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected text, a number, true or false")]
+enum RawEquals {
+    Boolean(bool),
+    Number(serde_json::Number),
+    Text(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TriggerConfig {
+    pub watch: String,
+    pub condition: Condition,
+    pub hold: Duration,
+    pub cooldown: Duration,
+    pub action: Action,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Action {
+    Run { program: PathBuf, args: Vec<String>, folder: PathBuf },
+    Post(Url),
+}
+
+/// Leaves out the arguments, and all of a URL but its origin: they often hold a secret.
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Run { program, .. } => write!(f, "run {}", program.display()),
+            Self::Post(url) => write!(f, "post to {}", url.origin().ascii_serialization()),
+        }
+    }
+}
+
+impl fmt::Debug for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+pub(super) fn resolve_all(
+    raw: Vec<RawTrigger>,
+    watches: &[WatchConfig],
+    config: &Path,
+) -> Result<Vec<TriggerConfig>, (Table, KeyError)> {
+    let resolve = |index: usize, raw: RawTrigger| {
+        limits::TRIGGERS.check(index + 1).map_err(|over| KeyError::new("trigger", over))?;
+        raw.resolve(watches, config)
+    };
+    let placed = |(index, raw)| resolve(index, raw).map_err(|error| (Table::Nth("trigger", index), error));
+    raw.into_iter().enumerate().map(placed).collect()
+}
+
+impl RawTrigger {
+    fn resolve(self, watches: &[WatchConfig], config: &Path) -> Result<TriggerConfig, KeyError> {
+        let watch = values::watch(&self.watch, watches)?;
+        let action = self.action(config)?;
+        let equals = self.equals.map(|equals| match equals {
+            RawEquals::Boolean(boolean) => Value::Bool(boolean),
+            RawEquals::Number(number) => Value::Number(number),
+            RawEquals::Text(text) => Value::String(text),
+        });
+        let condition = RawCondition { above: self.above, below: self.below, equals, matches: self.matches };
+        Ok(TriggerConfig {
+            watch: watch.name.clone(),
+            condition: condition.resolve(&watch.kind)?,
+            hold: values::time("hold", self.hold.as_deref(), Duration::ZERO)?,
+            cooldown: values::time("cooldown", self.cooldown.as_deref(), Duration::ZERO)?,
+            action,
+            timeout: values::nonzero("timeout", values::time("timeout", self.timeout.as_deref(), TIMEOUT)?)?,
+        })
+    }
+
+    fn action(&self, config: &Path) -> Result<Action, KeyError> {
+        match (self.run.as_deref(), &self.post) {
+            (Some(_), Some(_)) => Err(KeyError::new("post", "a trigger has `run` or `post`, not both")),
+            (Some([program, args @ ..]), None) if !program.trim().is_empty() => Ok(Action::Run {
+                // A bare name is looked up in PATH.
+                program: if program.contains('/') {
+                    values::file("run", program, config)?
+                } else {
+                    program.into()
+                },
+                args: args.to_vec(),
+                folder: config.with_file_name(""),
+            }),
+            (_, None) => Err(KeyError::new(
+                "run",
+                "every trigger needs a program, as in run = [\"say\", \"low health\"], or a URL in `post`",
+            )),
+            (None, Some(url)) => match Url::parse(url.trim()) {
+                Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Action::Post(url)),
+                _ => Err(KeyError::new("post", "needs a URL that starts with http:// or https://")),
+            },
+        }
+    }
+}

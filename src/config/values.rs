@@ -1,0 +1,51 @@
+//! Checks on kinds of value that several tables have.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{KeyError, WatchConfig, near_miss};
+
+const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 60 * 60);
+
+pub(super) fn time(key: &'static str, text: Option<&str>, default: Duration) -> Result<Duration, KeyError> {
+    let Some(text) = text else { return Ok(default) };
+    match humantime::parse_duration(&text.trim().to_lowercase()) {
+        Ok(time) if time > CENTURY => Err(KeyError::new(key, "must be at most 100 years")),
+        Ok(time) => Ok(time),
+        Err(_) => {
+            Err(KeyError::new(key, format!("{text:?} is not a time such as \"2s\", \"5m\" or \"30d\"")))
+        }
+    }
+}
+
+pub(super) fn nonzero(key: &'static str, time: Duration) -> Result<Duration, KeyError> {
+    if time.is_zero() { Err(KeyError::new(key, "must be more than zero")) } else { Ok(time) }
+}
+
+/// A relative path counts from the config file's folder, and `~` is the home folder.
+pub(super) fn file(key: &'static str, typed: &str, config: &Path) -> Result<PathBuf, KeyError> {
+    if typed.trim().is_empty() {
+        return Err(KeyError::new(key, "needs the name of a file"));
+    }
+    let path = match Path::new(typed).strip_prefix("~") {
+        Ok(rest) => {
+            env::home_dir().ok_or_else(|| KeyError::new(key, "`~` needs a home folder: set HOME"))?.join(rest)
+        }
+        Err(_) => config.with_file_name(typed).components().collect(),
+    };
+    if path == config { Err(KeyError::new(key, "names this config file")) } else { Ok(path) }
+}
+
+/// The watch that a `watch` key names.
+pub(super) fn watch<'w>(typed: &str, watches: &'w [WatchConfig]) -> Result<&'w WatchConfig, KeyError> {
+    watches.iter().find(|watch| watch.name == typed.trim()).ok_or_else(|| {
+        let problem = match near_miss(typed, watches.iter().map(|watch| watch.name.as_str())) {
+            Some(near) => format!("no [[watch]] is named {typed:?}; did you mean {near:?}?"),
+            None => format!("needs the name of a [[watch]] in this file, not {typed:?}"),
+        };
+        KeyError::new("watch", problem)
+    })
+}

@@ -1,0 +1,132 @@
+//! Reads a history file, whether or not a daemon is writing to it.
+
+use std::{collections::BTreeSet, path::Path, time::SystemTime};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OpenFlags, Row, params_from_iter, types::Value as Sql};
+
+use super::{HistoryError, Query};
+use crate::proto::{Reading, ServedBy, Value};
+
+/// Both are set by `schema.sql`.
+const APPLICATION_ID: i64 = 0x676c_6e63;
+const VERSION: i64 = 1;
+
+const COLUMNS: &str = "r.id, r.watch, r.frame, r.captured_at, r.text, r.value, r.confidence, r.served_by, r.latency_ms, r.stale";
+
+pub struct Reader {
+    db: Connection,
+}
+
+impl Reader {
+    /// `None` if no history has been begun there. Never changes the file.
+    pub(super) fn open(path: &Path) -> Result<Option<Self>, HistoryError> {
+        if !path.try_exists().map_err(|error| HistoryError::Io(path.to_owned(), error))? {
+            return Ok(None);
+        }
+        let failed = |error| HistoryError::Sqlite(path.to_owned(), error);
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(failed)?;
+        let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+            FROM pragma_application_id, pragma_user_version";
+        let found: (i64, i64, i64) = db.query_row(identity, [], |row| row.try_into()).map_err(failed)?;
+        match found {
+            (0, 0, 0) => Ok(None),
+            (APPLICATION_ID, VERSION, _) => Ok(Some(Self { db })),
+            (APPLICATION_ID, newer, _) if newer > VERSION => Err(HistoryError::Newer(path.to_owned(), newer)),
+            _ => Err(HistoryError::Foreign(path.to_owned())),
+        }
+    }
+
+    pub fn search_file(path: &Path, query: &Query) -> Result<Vec<Reading>, HistoryError> {
+        query.check()?;
+        let Some(reader) = Self::open(path)? else { return Ok(Vec::new()) };
+        reader.search(query).map_err(|error| HistoryError::Sqlite(path.to_owned(), error))
+    }
+
+    fn search(&self, query: &Query) -> rusqlite::Result<Vec<Reading>> {
+        // One view of the file for all the statements.
+        let _view = self.db.unchecked_transaction()?;
+        let times = (
+            query.since.map_or(i64::MIN, Timestamp::as_millisecond),
+            query.until.map_or(i64::MAX, Timestamp::as_millisecond),
+        );
+        let id = |id: u64| i64::try_from(id).unwrap_or(i64::MAX);
+        let mut ids = (id(query.after_id).saturating_add(1), query.before_id.map_or(i64::MAX, id) - 1);
+        if query.since.or(query.until).is_some() {
+            let (first, last) = ids_between(&self.db, times)?;
+            ids = (ids.0.max(first), ids.1.min(last));
+        }
+        if query.watches.is_empty() {
+            return self.select(query, None, ids, times);
+        }
+        // A watch at a time, so that an index gives each in order and none is sorted whole.
+        let mut found = Vec::new();
+        for watch in query.watches.iter().collect::<BTreeSet<_>>() {
+            found.extend(self.select(query, Some(watch), ids, times)?);
+            found.sort_by(|a, b| if query.newest_first { b.id.cmp(&a.id) } else { a.id.cmp(&b.id) });
+            found.truncate(query.limit);
+        }
+        Ok(found)
+    }
+
+    fn select(
+        &self,
+        query: &Query,
+        watch: Option<&str>,
+        ids: (i64, i64),
+        times: (i64, i64),
+    ) -> rusqlite::Result<Vec<Reading>> {
+        let (rows, id, key) = match (query.index_search(watch), watch) {
+            (Some(search), _) => (
+                "words CROSS JOIN readings r ON r.id = words.rowid WHERE words MATCH ? AND",
+                "words.rowid",
+                Some(search),
+            ),
+            (None, Some(watch)) => (
+                "readings r INDEXED BY readings_by_watch WHERE r.watch = ? AND",
+                "r.id",
+                Some(watch.to_owned()),
+            ),
+            (None, None) => ("readings r WHERE", "r.id", None),
+        };
+        let literals = " AND r.text LIKE ? ESCAPE '\\'".repeat(query.literals().count());
+        let order = if query.newest_first { "DESC" } else { "ASC" };
+        let sql = format!(
+            "SELECT {COLUMNS} FROM {rows} {id} BETWEEN ? AND ? AND r.captured_at >= ? AND r.captured_at < ?
+            {literals} ORDER BY {id} {order} LIMIT {}",
+            query.limit
+        );
+        let anywhere =
+            |word: &str| format!("%{}%", word.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"));
+        let values = (key.map(Sql::Text).into_iter())
+            .chain([ids.0, ids.1, times.0, times.1].map(Sql::Integer))
+            .chain(query.literals().map(anywhere).map(Sql::Text));
+        self.db.prepare_cached(&sql)?.query_map(params_from_iter(values), reading)?.collect()
+    }
+}
+
+/// A span of ids that holds every reading from between two times, in milliseconds.
+pub(super) fn ids_between(db: &Connection, times: (i64, i64)) -> rusqlite::Result<(i64, i64)> {
+    let sql = "SELECT coalesce(min(first_id), 1), coalesce(max(last_id), 0) FROM minutes
+        WHERE minute BETWEEN ? / 60000 AND ? / 60000";
+    db.prepare_cached(sql)?.query_row(times, |row| row.try_into())
+}
+
+fn reading(row: &Row) -> rusqlite::Result<Reading> {
+    let served_by = format!("SERVED_BY_{}", row.get::<_, String>(7)?.to_uppercase());
+    Ok(Reading {
+        id: row.get::<_, i64>(0)?.cast_unsigned(),
+        watch: row.get(1)?,
+        frame: row.get::<_, i64>(2)?.cast_unsigned(),
+        captured_at: Timestamp::from_millisecond(row.get(3)?)
+            .ok()
+            .and_then(|time| SystemTime::try_from(time).ok())
+            .map(Into::into),
+        text: row.get(4)?,
+        value: serde_json::from_str(&row.get::<_, String>(5)?).ok().and_then(Value::from_json),
+        confidence: row.get(6)?,
+        served_by: ServedBy::from_str_name(&served_by).unwrap_or_default().into(),
+        latency_ms: row.get(8)?,
+        stale: row.get(9)?,
+    })
+}
