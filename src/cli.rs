@@ -12,6 +12,7 @@ mod remove;
 mod replay;
 mod resume;
 mod run;
+mod service;
 mod sources;
 mod status;
 mod unload;
@@ -77,6 +78,8 @@ enum Command {
     Sources,
     /// Check that this machine can capture, load the model and read a number
     Doctor(doctor::Args),
+    /// Run the daemon at each login, under launchd or systemd
+    Service(service::Args),
     /// Add a watch, until the daemon restarts
     Add(add::Args),
     /// Change some of a watch's settings, without editing the config file
@@ -149,6 +152,7 @@ impl Command {
             Self::Status => status::run(common).await,
             Self::History(args) => history::run(args, common).await,
             Self::Sources => sources::run(common).await,
+            Self::Service(args) => service::run(args, common).await,
             Self::Add(args) => add::run(args, common).await,
             Self::Change(args) => change::run(args, common).await,
             Self::Pause(watch) => pause::run(watch.name, common).await,

@@ -31,6 +31,8 @@ pub mod proto;
 
 mod serve;
 
+mod service;
+
 #[cfg(test)]
 mod testing;
 

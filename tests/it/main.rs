@@ -10,6 +10,7 @@ mod doctor;
 mod history;
 mod reload;
 mod replay;
+mod service;
 mod support;
 #[cfg(target_os = "linux")]
 mod triggers;

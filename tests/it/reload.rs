@@ -183,3 +183,27 @@ async fn a_long_log_is_set_aside() {
     eventually("an empty log", async || (bytes("glanced.log") == 0).then_some(())).await;
     assert_eq!(bytes("glanced.log.old"), 5 << 20);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_missing_permission_ends_a_run_in_a_terminal_and_only_holds_up_the_service() {
+    // Any host, no address, no number, then the protocol and its data, each after its length.
+    let cookie = b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10sixteen bytes...";
+    let home = Home::new();
+    home.write("server-cookie", cookie);
+    let screen = crate::support::xvfb::Xvfb::start_with(
+        "64x64x24",
+        &["-auth", home.path("server-cookie").to_str().unwrap()],
+    );
+    let home = home.with_env("DISPLAY", screen.display()).with_env("XAUTHORITY", "cookie");
+    home.write("config.toml", model(TINY_MODEL) + "[[watch]]\nname = \"a\"\nask = \"What?\"");
+    home.run(&["run", "--config", "config.toml"]).await.failed_naming("XAUTHORITY");
+
+    let daemon = start(&home, &SERVICE).await;
+    let status = until(&daemon, "the denial", |status| status.state() == State::PermissionDenied).await;
+    assert_eq!(status.model.unwrap().state(), proto::model::State::Unloaded);
+    await_health(&home, ServingStatus::NotServing).await;
+    home.write("cookie", cookie);
+    daemon.process.signal(Signal::HUP);
+    until(&daemon, "the mended daemon", |status| status.state() == State::Running).await;
+}

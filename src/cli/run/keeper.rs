@@ -123,7 +123,7 @@ impl<'a> Keeper<'a> {
 
     /// A daemon that only answers questions needs none.
     async fn missing_permission(&self) -> Option<String> {
-        if self.config.watches.is_empty() {
+        if self.config.watches.iter().all(|watch| watch.paused) {
             return None;
         }
         let screen = self.screen.clone();
