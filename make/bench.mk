@@ -20,3 +20,13 @@ $(PEER_BUILD)/bin/llama-server:
 	cmake -S "$(LLAMA_CPP)" -B "$(PEER_BUILD)" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
 		-DLLAMA_BUILD_TESTS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF
 	cmake --build "$(PEER_BUILD)" --parallel "$$(getconf _NPROCESSORS_ONLN)" --target llama-server
+
+.PHONY: bench-load soak
+
+LOAD = $(CARGO) bench $(CARGO_FLAGS) --bench load -- --model "$(MODEL)"
+
+bench-load: build test-tools ## Measure idle cost, unloading, the time budget and fan-out under Xvfb (slow)
+	set -e; for part in idle budget fan-out; do $(LOAD) $$part; done
+
+soak: build test-tools ## Run for 30 minutes with changing frames, clients and configs (slow)
+	$(LOAD) soak $(BENCH_FLAGS)

@@ -33,7 +33,7 @@ pub fn event(event: &Kind) -> Value {
             json!({"event": "missed", "first_id": it.first_id, "last_id": it.last_id, "message": it.message})
         }
         Kind::Heartbeat(it) => {
-            json!({"event": "heartbeat", "at": time(it.at), "watches": list(&it.watches, freshness)})
+            json!({"event": "heartbeat", "at": time(it.at), "watches": list(&it.watches, freshness), "over_budget": it.over_budget})
         }
     }
 }

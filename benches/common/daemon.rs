@@ -22,21 +22,23 @@ pub struct DaemonArgs {
 pub struct Daemon {
     pub client: client::Client,
     _process: Child,
-    _folder: TempDir,
+    /// Holds `socket` and `config.toml`.
+    #[allow(dead_code, reason = "not every benchmark looks inside")]
+    pub folder: TempDir,
 }
 
 impl Daemon {
     /// Returns once the model is loaded.
-    pub async fn start(args: &DaemonArgs, flags: &[&str]) -> Result<Self> {
+    pub async fn start(args: &DaemonArgs, settings: &str, flags: &[&str], display: &str) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let (socket, config) = (folder.path().join("socket"), folder.path().join("config.toml"));
-        fs::write(&config, "")?;
+        fs::write(&config, settings)?;
         let mut command = Command::new(&args.binary);
         command.args(["run", "--model", &args.model]).args(flags);
         command.arg("--socket").arg(&socket).arg("--config").arg(&config);
         command.args(args.engine.iter().flat_map(|engine| ["--engine", engine]));
         command.args(args.quant.iter().flat_map(|quant| ["--quant", quant]));
-        command.env("XDG_DATA_HOME", folder.path());
+        command.env("XDG_DATA_HOME", folder.path()).env("DISPLAY", display);
         let mut process = command.stdout(Stdio::null()).kill_on_drop(true).spawn()?;
         loop {
             if let Some(status) = process.try_wait()? {
@@ -45,7 +47,7 @@ impl Daemon {
             if let Ok(mut client) = client::connect(&socket).await
                 && model(&mut client).await?.state() == proto::model::State::Ready
             {
-                return Ok(Self { client, _process: process, _folder: folder });
+                return Ok(Self { client, _process: process, folder });
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }

@@ -53,8 +53,8 @@ enum Suite {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let args = Args::parse();
-    let mut cached = Daemon::start(&args.daemon, &[]).await?;
-    let plain = Daemon::start(&args.daemon, &["--no-cache"]).await?;
+    let mut cached = Daemon::start(&args.daemon, "", &[], "").await?;
+    let plain = Daemon::start(&args.daemon, "", &["--no-cache"], "").await?;
     let model = daemon::model(&mut cached.client).await?;
     let peer = match &args.peer {
         Some(server) => Some(Peer::start(server, &model, &args.peer_arg).await?),

@@ -1,6 +1,6 @@
 //! Prints the events of watches, for `watch`, `replay` and `demo`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, mem};
 
 use anyhow::Result;
 use console::style;
@@ -8,6 +8,8 @@ use jiff::{Timestamp, tz::TimeZone};
 
 use super::{json, output};
 use crate::proto::{self, capture::State, event::Kind};
+
+pub const OVER_BUDGET: &str = "watches are slowed down to keep the model within its `time_budget`";
 
 /// What a reading's line starts with.
 #[derive(Clone, Copy)]
@@ -23,11 +25,12 @@ pub struct Printer {
     name_width: usize,
     /// The watches that were last said to be out of sight.
     blind: HashSet<String>,
+    over_budget: bool,
 }
 
 impl Printer {
     pub fn new(json: bool, label: Label) -> Self {
-        Self { json, label, name_width: 0, blind: HashSet::new() }
+        Self { json, label, name_width: 0, blind: HashSet::new(), over_budget: false }
     }
 
     /// Makes room for names that are known in advance.
@@ -50,7 +53,12 @@ impl Printer {
                 output::note(format_args!("fell behind and skipped {} events", skipped.events))
             }
             Kind::Missed(missed) => output::note(format_args!("readings may be missing: {}", missed.message)),
-            Kind::Changed(_) | Kind::Token(_) | Kind::Heartbeat(_) => {}
+            Kind::Heartbeat(heartbeat) => {
+                if !mem::replace(&mut self.over_budget, heartbeat.over_budget) && heartbeat.over_budget {
+                    output::note(OVER_BUDGET);
+                }
+            }
+            Kind::Changed(_) | Kind::Token(_) => {}
         }
         Ok(())
     }

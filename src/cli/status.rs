@@ -25,6 +25,9 @@ pub async fn run(common: &Common) -> Result<()> {
     }
     fact("model", &describe_model(&model))?;
     fact("engine", &describe_engine(&model))?;
+    if status.counters.is_some_and(|counters| counters.over_budget) {
+        fact("budget", events::OVER_BUDGET)?;
+    }
     fact("history", &describe_history(&status.history.clone().unwrap_or_default()))?;
     for mirror in &status.mirrors {
         let problem = if mirror.error.is_empty() { "" } else { ", failing: " };

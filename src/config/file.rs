@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use serde::Deserialize;
@@ -32,6 +33,8 @@ pub(super) struct RawConfig {
     threads: Option<u32>,
     context: Option<u32>,
     max_tokens: Option<u32>,
+    time_budget: Option<String>,
+    unload_after: Option<String>,
     exclude: Vec<String>,
     cache: RawCache,
     watch: Vec<RawWatch>,
@@ -93,8 +96,30 @@ impl RawConfig {
             max_tokens: count("max_tokens", self.max_tokens, limits::ANSWER_TOKENS.most)?
                 .unwrap_or(default.max_tokens),
             budgets,
+            time_budget: self.time_budget.as_deref().map(time_budget).transpose()?,
+            unload_after: self.unload_after.as_deref().map_or(Ok(default.unload_after), unload_after)?,
             ..default
         })
+    }
+}
+
+fn time_budget(text: &str) -> Result<f32, KeyError> {
+    let percent = text.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f32>().ok());
+    let share = percent.filter(|percent| (0.1..=100.0).contains(percent)).map(|percent| percent / 100.0);
+    share.ok_or_else(|| {
+        KeyError::new("time_budget", format!("{text:?} is not a share from \"0.1%\" to \"100%\""))
+    })
+}
+
+fn unload_after(text: &str) -> Result<Option<Duration>, KeyError> {
+    let word = text.trim().to_lowercase();
+    match humantime::parse_duration(&word) {
+        Ok(time) if time >= Duration::from_secs(1) => Ok(Some(time)),
+        _ if word == "never" => Ok(None),
+        _ => Err(KeyError::new(
+            "unload_after",
+            format!("{text:?} is neither \"never\" nor a time of at least \"1s\""),
+        )),
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod features;
 mod job;
+mod memory;
+mod pacing;
 mod prefixes;
 mod queue;
 mod runner;

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::model::{DEFAULT_MODEL, EngineKind, ModelChoice};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +14,10 @@ pub struct InferSettings {
     /// Turns off the answer, prefix and feature caches, and drafts.
     pub no_cache: bool,
     pub budgets: CacheBudgets,
+    /// The share of the time, above 0 and up to 1, that the model may work. Only watches wait for it.
+    pub time_budget: Option<f32>,
+    /// How long the model stays loaded with no request.
+    pub unload_after: Option<Duration>,
 }
 
 impl Default for InferSettings {
@@ -23,6 +29,8 @@ impl Default for InferSettings {
             max_tokens: 256,
             no_cache: false,
             budgets: CacheBudgets::default(),
+            time_budget: None,
+            unload_after: Some(Duration::from_mins(15)),
         }
     }
 }

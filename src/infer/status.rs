@@ -18,7 +18,7 @@ pub enum ModelState {
     Failed(InferError),
 }
 
-/// Totals since the daemon started, apart from the `_bytes` and `queued`, which are current.
+/// Totals since the daemon started, apart from the `_bytes`, `queued` and `over_budget`, which are current.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counters {
     pub answer_hits: u64,
@@ -46,6 +46,8 @@ pub struct Counters {
     pub cancelled: u64,
     pub queued: u64,
     pub model_micros: u64,
+    /// Whether a watch is waiting for the budget of model time.
+    pub over_budget: bool,
 }
 
 /// The counters, shared by the threads that add to them.

@@ -3,6 +3,7 @@
 mod caches;
 mod conversations;
 mod decoding;
+mod pacing;
 mod random;
 mod real_weights;
 mod scheduling;

@@ -62,10 +62,16 @@ impl Glanced for Service {
                 .map(StreamExt::boxed),
             None => self.watches.subscribe(&watches).map(|subscription| history::live(subscription).boxed()),
         };
+        let infer = self.infer.clone();
         let events = events
             .map_err(Failure::from)?
             .filter(move |event| future::ready(!(no_tokens && matches!(event.kind, Some(Kind::Token(_))))))
-            .map(Ok)
+            .map(move |mut event| {
+                if let Some(Kind::Heartbeat(heartbeat)) = &mut event.kind {
+                    heartbeat.over_budget = infer.counters().over_budget;
+                }
+                Ok(event)
+            })
             .chain(stream::once(async { Err(Failure::from(WatchError::Stopped).into()) }));
         Ok(Response::new(events.boxed()))
     }

@@ -18,6 +18,13 @@ pub struct Queue {
     last_served: Option<Origin>,
 }
 
+/// Which of the waiting may have the next turn.
+#[derive(Clone, Copy)]
+pub struct Eligible {
+    pub new_jobs: bool,
+    pub watches: bool,
+}
+
 enum Waiting {
     New(Box<Ticket>),
     Started(Box<Job>),
@@ -29,6 +36,10 @@ impl Waiting {
             Self::New(ticket) => ticket,
             Self::Started(job) => &job.ticket,
         }
+    }
+
+    fn is_ask(&self) -> bool {
+        self.ticket().request.origin == Origin::Ask
     }
 
     fn is_started(&self) -> bool {
@@ -61,6 +72,14 @@ impl Queue {
         self.waiting.is_empty()
     }
 
+    pub fn has_asks(&self) -> bool {
+        self.waiting.iter().any(Waiting::is_ask)
+    }
+
+    pub fn has_watches(&self) -> bool {
+        !self.waiting.iter().all(Waiting::is_ask)
+    }
+
     pub fn has_started_jobs(&self) -> bool {
         self.waiting.iter().any(Waiting::is_started)
     }
@@ -82,7 +101,7 @@ impl Queue {
     pub fn choose(
         &mut self,
         runner: &mut Runner,
-        mut may_start: bool,
+        mut eligible: Eligible,
         cohort: &mut Vec<Job>,
     ) -> Result<(), EngineError> {
         let last_served = self.last_served;
@@ -92,7 +111,8 @@ impl Queue {
         });
         let mut index = 0;
         while cohort.len() < runner.batch() && index < self.waiting.len() {
-            if !may_start && !self.waiting[index].is_started() {
+            let next = &self.waiting[index];
+            if !(eligible.new_jobs || next.is_started()) || !(eligible.watches || next.is_ask()) {
                 index += 1;
                 continue;
             }
@@ -100,8 +120,8 @@ impl Queue {
                 Waiting::Started(job) => cohort.push(*job),
                 Waiting::New(ticket) => {
                     if let Some(postponed) = runner.start(*ticket, cohort)? {
-                        // Later requests must not take the room that this one is waiting for.
-                        may_start = false;
+                        // Only jobs that have started can free the room that this one waits for.
+                        (eligible, index) = (Eligible { new_jobs: false, watches: true }, 0);
                         self.push(postponed);
                     }
                 }

@@ -12,7 +12,13 @@ use std::{
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{job::Ticket, queue::Queue, runner::Runner};
+use super::{
+    job::Ticket,
+    memory,
+    pacing::Pacing,
+    queue::{Eligible, Queue},
+    runner::Runner,
+};
 use crate::{
     engine::EngineError,
     infer::{InferError, InferSettings, ModelState, Tally, answers::Answers},
@@ -37,6 +43,9 @@ pub struct Worker {
     queue: Queue,
     /// Those who wait for an unload. No job starts while there are any.
     unloads: Vec<oneshot::Sender<()>>,
+    pacing: Pacing,
+    /// When the model was last needed, and the answer cache's hits up to then.
+    last_use: (Instant, u64),
     answers: Arc<Answers>,
     tally: Tally,
     stopping: CancellationToken,
@@ -57,6 +66,8 @@ impl Worker {
             runner: None,
             queue: Queue::default(),
             unloads: Vec::new(),
+            pacing: Pacing::new(Instant::now()),
+            last_use: (Instant::now(), 0),
             answers,
             tally,
             stopping,
@@ -71,19 +82,41 @@ impl Worker {
                 Err(RecvTimeoutError::Timeout) => self.work(),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
-            let queued = self.queue.len() as u64;
-            self.tally.update(|counters| counters.queued = queued);
+            let (queued, over_budget) =
+                (self.queue.len() as u64, self.queue.has_watches() && self.is_resting());
+            self.tally.update(|counters| (counters.queued, counters.over_budget) = (queued, over_budget));
         }
     }
 
     /// How long to wait for a command before working.
     fn patience(&self) -> Duration {
-        if !self.queue.is_empty() || !self.unloads.is_empty() {
+        let rest = self.pacing.rest_left(Instant::now());
+        if self.queue.has_asks() || !self.unloads.is_empty() {
             Duration::ZERO
+        } else if self.queue.has_watches() {
+            rest
         } else if self.runner.as_ref().is_some_and(Runner::can_prepare) {
-            IDLE_BEFORE_PREPARING
+            IDLE_BEFORE_PREPARING.max(rest)
         } else {
-            Duration::MAX
+            let idle_limit = self.settings.unload_after.filter(|_| self.runner.is_some());
+            idle_limit.map_or(Duration::MAX, |limit| limit.saturating_sub(self.last_use.0.elapsed()))
+        }
+    }
+
+    fn is_resting(&self) -> bool {
+        !self.pacing.rest_left(Instant::now()).is_zero()
+    }
+
+    fn note_use(&mut self) {
+        self.last_use = (Instant::now(), self.tally.read().answer_hits);
+    }
+
+    fn unload_if_idle(&mut self) {
+        // The worker never sees a hit, but unloading would empty the cache that is serving them.
+        if self.tally.read().answer_hits != self.last_use.1 {
+            self.note_use();
+        } else if self.settings.unload_after.is_some_and(|limit| self.last_use.0.elapsed() >= limit) {
+            self.unload(ModelState::Unloaded);
         }
     }
 
@@ -111,19 +144,30 @@ impl Worker {
         {
             return self.queue.fail_all(&error);
         }
-        let Some(runner) = &mut self.runner else { return };
+        if self.queue.is_empty() && !self.runner.as_ref().is_some_and(Runner::can_prepare) {
+            return self.unload_if_idle();
+        }
+        self.take_turn();
+        self.note_use();
+    }
 
+    fn take_turn(&mut self) {
+        // An unload waits for the started jobs, so they do not rest while one is awaited.
+        let unloading = !self.unloads.is_empty();
+        let eligible = Eligible { new_jobs: !unloading, watches: unloading || !self.is_resting() };
+        let (Some(runner), queue) = (&mut self.runner, &mut self.queue) else { return };
         let began = Instant::now();
-        let (queue, may_start) = (&mut self.queue, self.unloads.is_empty());
         let mut cohort = Vec::new();
         let outcome = guarded(|| {
             if queue.is_empty() {
                 return runner.prepare_next_turn();
             }
-            queue.choose(runner, may_start, &mut cohort)?;
+            queue.choose(runner, eligible, &mut cohort)?;
             runner.take_turn(&mut cohort)
         });
-        self.tally.update(|counters| counters.model_micros += began.elapsed().as_micros() as u64);
+        let worked = began.elapsed();
+        self.pacing.charge(began, worked, self.settings.time_budget);
+        self.tally.update(|counters| counters.model_micros += worked.as_micros() as u64);
         match outcome {
             Ok(()) => {
                 cohort.into_iter().filter_map(|job| runner.settle(job)).for_each(|job| queue.resume(job))
@@ -158,6 +202,7 @@ impl Worker {
             Ok((runner, files)) => {
                 self.state.send_replace(ModelState::Ready { hardware: runner.hardware(), files });
                 self.runner = Some(runner);
+                self.note_use();
                 Ok(())
             }
             Err(error) => {
@@ -170,6 +215,7 @@ impl Worker {
     fn unload(&mut self, state: ModelState) {
         self.runner = None;
         self.answers.clear();
+        memory::return_freed();
         self.tally.update(|c| (c.prefix_bytes, c.attention_bytes, c.feature_bytes) = (0, 0, 0));
         self.state.send_replace(state);
     }

@@ -31,6 +31,7 @@ impl From<Event> for proto::Event {
             Event::Heartbeat { at, watches } => Kind::Heartbeat(proto::Heartbeat {
                 at: Some(at.into()),
                 watches: watches.into_iter().map(Into::into).collect(),
+                over_budget: false,
             }),
         };
         Self { kind: Some(kind) }

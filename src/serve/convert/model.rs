@@ -59,6 +59,6 @@ same_fields! {
         tokens_prefilled, tokens_restored, prefix_bytes, attention_bytes,
         tiles_encoded, tiles_reused, feature_bytes,
         answer_tokens, steps, tokens_forced, tokens_drafted, drafts_accepted, second_looks,
-        cancelled, queued, model_micros,
+        cancelled, queued, model_micros, over_budget,
     }
 }
