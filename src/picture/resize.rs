@@ -1,8 +1,9 @@
 //! Scaling and padding.
 
 use fast_image_resize::{
-    FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer,
-    images::{Image, ImageRef},
+    FilterType, ResizeAlg, ResizeOptions, Resizer,
+    images::{TypedImage, TypedImageRef},
+    pixels::U8x3,
 };
 use image::{Rgb, RgbImage, imageops};
 
@@ -44,11 +45,14 @@ impl Picture {
         let options =
             ResizeOptions::new().resize_alg(ResizeAlg::Convolution(kernel)).crop(left, top, across, down);
         let mut resized = RgbImage::new(width, height);
-        let source = ImageRef::new(self.width(), self.height(), self.rgb(), PixelType::U8x3)
+        // The untyped call would compile a resizer for every pixel format, which takes minutes.
+        let source = TypedImageRef::<U8x3>::from_buffer(self.width(), self.height(), self.rgb())
             .expect("an RgbImage holds three bytes a pixel");
-        let mut target = Image::from_slice_u8(width, height, &mut resized, PixelType::U8x3)
+        let mut target = TypedImage::<U8x3>::from_buffer(width, height, &mut resized)
             .expect("an RgbImage holds three bytes a pixel");
-        Resizer::new().resize(&source, &mut target, &options).expect("the window lies within the picture");
+        Resizer::new()
+            .resize_typed(&source, &mut target, &options)
+            .expect("the window lies within the picture");
         resized.into()
     }
 
