@@ -23,7 +23,7 @@ help: ## List the targets
 demo: build ## Set up, build, and watch a HUD that glanced draws itself
 	"$(GLANCED)" demo
 
-test: lint test-tools ## Set up, lint, and run the tests
+test: lint test-tools node_modules/.package-lock.json ## Set up, lint, and run the tests
 	$(CARGO) test --release $(CARGO_FLAGS) $(MLX_TEST_FLAGS)
 
 install: build-tools ## Set up, build, and install glanced in Cargo's bin folder

@@ -21,4 +21,6 @@ export default [
   },
   { files: BROWSER, languageOptions: { globals: globals.browser } },
   { ignores: BROWSER, languageOptions: { globals: globals.node } },
+  // These run in Node, and hand functions to the page.
+  { files: ["tests/browser/*.js"], languageOptions: { globals: globals.browser } },
 ];

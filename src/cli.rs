@@ -7,6 +7,7 @@ mod chat;
 mod demo;
 mod doctor;
 mod history;
+mod open;
 mod pause;
 mod remove;
 mod replay;
@@ -80,6 +81,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Run the daemon at each login, under launchd or systemd
     Service(service::Args),
+    /// Open the web page, where watches are drawn, edited and shown as overlays
+    Open(open::Args),
     /// Add a watch, until the daemon restarts
     Add(add::Args),
     /// Change some of a watch's settings, without editing the config file
@@ -153,6 +156,7 @@ impl Command {
             Self::History(args) => history::run(args, common).await,
             Self::Sources => sources::run(common).await,
             Self::Service(args) => service::run(args, common).await,
+            Self::Open(args) => open::run(args, common).await,
             Self::Add(args) => add::run(args, common).await,
             Self::Change(args) => change::run(args, common).await,
             Self::Pause(watch) => pause::run(watch.name, common).await,

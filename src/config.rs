@@ -1,6 +1,7 @@
 //! The TOML file, checked and resolved into plain types.
 
 mod condition;
+mod edit;
 mod error;
 mod file;
 mod history;
@@ -11,6 +12,7 @@ mod saves;
 mod trigger;
 mod values;
 mod watch;
+mod web;
 
 #[cfg(test)]
 mod tests;
@@ -23,12 +25,14 @@ use std::{
 
 pub use self::{
     condition::{Condition, RawCondition},
+    edit::{Draft, Edit, EditError, Keys},
     error::{ConfigError, KeyError, near_miss},
     history::HistoryConfig,
     mirror::MirrorConfig,
     saves::Saves,
     trigger::{Action, TriggerConfig},
     watch::{EVERY, RawDisplay, RawWatch, WatchConfig},
+    web::WebSettings,
 };
 use crate::{infer::InferSettings, limits, paths};
 
@@ -43,6 +47,7 @@ pub struct Config {
     pub triggers: Vec<TriggerConfig>,
     pub mirrors: Vec<MirrorConfig>,
     pub history: HistoryConfig,
+    pub web: WebSettings,
 }
 
 impl Config {
@@ -61,15 +66,7 @@ impl Config {
 
     fn read(path: &Path) -> Result<Self, ConfigError> {
         let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
-        let mut bytes = Vec::new();
-        let most = limits::CONFIG_BYTES.most as u64;
-        File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
-        limits::CONFIG_BYTES.check(bytes.len()).map_err(|over| unreadable(io::Error::other(over)))?;
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if malformed || text.contains('\0') {
-            return Err(ConfigError::Encoding { path: path.to_owned() });
-        }
-        Self::parse(&text, &std::path::absolute(path).map_err(unreadable)?)
+        Self::parse(&decode(&read_bytes(path)?, path)?, &std::path::absolute(path).map_err(unreadable)?)
     }
 
     /// Checks `text` as if it were saved at `path`.
@@ -78,6 +75,23 @@ impl Config {
             toml::from_str(text).map_err(|error| locate::toml_error(path, text, &error))?;
         raw.resolve(path).map_err(|misplaced| locate::key_error(path, text, misplaced))
     }
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, ConfigError> {
+    let unreadable = |cause| ConfigError::Unreadable { path: path.to_owned(), cause };
+    let mut bytes = Vec::new();
+    let most = limits::CONFIG_BYTES.most as u64;
+    File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    limits::CONFIG_BYTES.check(bytes.len()).map_err(|over| unreadable(io::Error::other(over)))?;
+    Ok(bytes)
+}
+
+fn decode(bytes: &[u8], path: &Path) -> Result<String, ConfigError> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        return Err(ConfigError::Encoding { path: path.to_owned() });
+    }
+    Ok(text.into_owned())
 }
 
 /// What runs when there is no file.
@@ -91,6 +105,7 @@ impl Default for Config {
             triggers: Vec::new(),
             mirrors: Vec::new(),
             history: HistoryConfig::default(),
+            web: WebSettings::default(),
         }
     }
 }

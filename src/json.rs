@@ -242,7 +242,7 @@ fn confidence(confidence: Option<f32>) -> Option<f64> {
     confidence?.to_string().parse().ok()
 }
 
-fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
+pub fn time(time: Option<prost_types::Timestamp>) -> Option<String> {
     let time = jiff::Timestamp::try_from(SystemTime::try_from(time?).ok()?).ok()?;
     Some(format!("{time:.3}"))
 }

@@ -32,6 +32,9 @@ pub const CONFIG_BYTES: Limit = Limit::new("bytes in a config file", 4 << 20);
 pub const NAME_BYTES: Limit = Limit::new("bytes in a name", 128);
 pub const TITLE_BYTES: Limit = Limit::new("bytes in the name of a window or display", 1024);
 pub const IGNORE_BOXES: Limit = Limit::new("ignore boxes", 64);
+pub const WEB_CONNECTIONS: Limit = Limit::new("connections to the page", 128);
+pub const WEB_REQUEST_BYTES: Limit = Limit::new("bytes in a request from the page", 1 << 20);
+pub const STYLE_BYTES: Limit = Limit::new("bytes in a style sheet", 4 << 20);
 pub const THREADS: Limit = Limit::new("threads", 512);
 pub const CONTEXT_TOKENS: Limit = Limit::new("tokens of context", 1 << 18);
 

@@ -9,6 +9,7 @@ mod history;
 mod service;
 mod socket;
 mod standing;
+mod web;
 
 tonic::include_proto!("server/glanced.v1");
 
@@ -66,6 +67,7 @@ struct Parts {
     infer: Infer,
     watches: Watches,
     sinks: Sinks,
+    service: Service,
     standing: watch::Sender<Standing>,
 }
 
@@ -75,7 +77,14 @@ impl Parts {
     async fn apply(&mut self, config: &Config) -> Result<(), StartError> {
         self.watches.apply(config)?;
         self.sinks.apply(config);
-        self.standing.send_replace(Standing { config_path: config.path.clone(), ..Standing::default() });
+        // A port that is taken is no reason to hold up the watches.
+        let refused = self.service.web.apply(&config.web, &self.service).err();
+        let config_error = refused.map(|error| error.to_string()).inspect(|why| tracing::warn!("{why}"));
+        self.standing.send_replace(Standing {
+            config_path: config.path.clone(),
+            config_error,
+            obstacle: None,
+        });
         // Last, because it waits for running answers, and a newer config may cut that short.
         self.infer.reconfigure(config.infer.clone()).await;
         Ok(())
@@ -100,12 +109,11 @@ impl Daemon {
         let watches = Watches::start(screen.clone(), infer.clone(), FIRST_READING_ID);
         let (sinks, sink_tasks) = Sinks::start(&config, &watches);
         let (standing, told) = watch::channel(Standing::default());
-        let mut parts =
-            Parts { infer: infer.clone(), watches: watches.clone(), sinks: sinks.clone(), standing };
+        let service = Service::new(infer.clone(), watches.clone(), sinks.clone(), screen, told.clone());
+        let mut parts = Parts { infer: infer.clone(), watches, sinks, service: service.clone(), standing };
         parts.apply(&config).await?;
         parts.standing.send_modify(|standing| standing.obstacle = obstacle);
         let stopping = CancellationToken::new();
-        let service = Service::new(infer.clone(), watches, sinks, screen, told.clone());
         let server = tokio::spawn(serve(listener, service, infer, told, stopping.clone()));
         Ok(Self { parts, sink_tasks, stopping, server, _socket: claim })
     }
@@ -138,6 +146,7 @@ impl Daemon {
     /// Takes a bounded time, whatever clients and the model do, and removes the socket.
     pub async fn stop(mut self) {
         self.stopping.cancel();
+        self.parts.service.web.close();
         self.parts.watches.shutdown();
         let (served, ()) = tokio::join!(timeout(DRAIN, &mut self.server), self.sink_tasks.finish());
         if timeout(MODEL_STOP, self.parts.infer.shutdown()).await.is_err() {

@@ -34,8 +34,10 @@ use tokio::runtime::Handle;
 
 pub use self::{
     answerer::Answerer,
+    camera::Camera,
     event::{Event, Freshness, Reading},
     playback::{Pace, Playback, Still},
+    reader::query,
     status::{CaptureState, WatchCounters, WatchError, WatchStatus},
     subscription::{HEARTBEAT, Present, Subscription},
     tap::Tap,
@@ -45,7 +47,7 @@ use crate::{
     capture::{Screen, Target},
     config::{Config, WatchConfig},
     limits,
-    picture::{Picture, Rect},
+    picture::Picture,
 };
 
 /// All the watches of one screen.
@@ -177,16 +179,14 @@ impl Watches {
     /// A watch's region as it is now, even between its ticks or while it is paused.
     pub async fn crop(&self, name: &str) -> Result<Picture, WatchError> {
         let config = self.0.hub.status_of(name)?.config;
-        self.picture(&config.target, config.rect).await
+        self.camera(&config.target)?.picture(config.rect).await
     }
 
-    pub async fn picture(&self, target: &Target, rect: Option<Rect>) -> Result<Picture, WatchError> {
-        let camera = {
-            let running = self.0.running.lock();
-            self.0.hub.check_open()?;
-            running.sources.camera(target)
-        };
-        camera.picture(rect).await
+    /// Keeps the target's source open for as long as it is held.
+    pub fn camera(&self, target: &Target) -> Result<Camera, WatchError> {
+        let running = self.0.running.lock();
+        self.0.hub.check_open()?;
+        Ok(running.sources.camera(target))
     }
 
     /// Stops all capture and requests. Subscriptions end after the events that they hold.

@@ -15,6 +15,7 @@ use super::{
     locate::Table,
     mirror::{self, RawMirror},
     trigger::{self, RawTrigger},
+    web::RawWeb,
 };
 use crate::{
     infer::{CacheBudgets, InferSettings},
@@ -37,6 +38,7 @@ pub(super) struct RawConfig {
     unload_after: Option<String>,
     exclude: Vec<String>,
     cache: RawCache,
+    web: RawWeb,
     watch: Vec<RawWatch>,
     trigger: Vec<RawTrigger>,
     mirror: Vec<RawMirror>,
@@ -73,6 +75,7 @@ impl RawConfig {
             triggers: trigger::resolve_all(self.trigger, &watches, path)?,
             mirrors: mirror::resolve_all(self.mirror, &watches, path)?,
             history: self.history.resolve(path).map_err(|error| (Table::Named("history"), error))?,
+            web: self.web.resolve(path).map_err(|error| (Table::Named("web"), error))?,
             watches,
         })
     }

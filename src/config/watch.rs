@@ -126,7 +126,7 @@ impl RawWatch {
         }
     }
 
-    fn target(&self) -> Result<Target, KeyError> {
+    pub fn target(&self) -> Result<Target, KeyError> {
         let named = |key, name: &str| {
             within(key, limits::TITLE_BYTES, name.len())?;
             match name.trim() {

@@ -3,9 +3,10 @@
 use tokio::task::JoinError;
 use tonic::{Code, Status};
 
+use super::web::WebError;
 use crate::{
     capture::Unavailable,
-    config::KeyError,
+    config::{EditError, KeyError},
     infer::InferError,
     limits::{self, OverLimit},
     model::ModelError,
@@ -38,6 +39,10 @@ pub enum Failure {
     #[error(transparent)]
     History(#[from] HistoryError),
     #[error(transparent)]
+    Edit(#[from] EditError),
+    #[error(transparent)]
+    Web(#[from] WebError),
+    #[error(transparent)]
     Task(#[from] JoinError),
 }
 
@@ -48,9 +53,11 @@ impl Failure {
 
     fn code(&self) -> Code {
         match self {
-            Self::Invalid(_) | Self::Key(_) | Self::Image(_) | Self::Infer(InferError::Invalid(_)) => {
-                Code::InvalidArgument
-            }
+            Self::Invalid(_)
+            | Self::Key(_)
+            | Self::Edit(EditError::Refused(_))
+            | Self::Image(_)
+            | Self::Infer(InferError::Invalid(_)) => Code::InvalidArgument,
             Self::OverLimit(over)
             | Self::Infer(InferError::OverLimit(over))
             | Self::History(HistoryError::OverLimit(over))
@@ -62,6 +69,8 @@ impl Failure {
             Self::Watch(WatchError::Unknown { .. }) => Code::NotFound,
             Self::Watch(WatchError::Exists(_)) => Code::AlreadyExists,
             Self::Capture(_)
+            | Self::Edit(_)
+            | Self::Web(_)
             | Self::History(_)
             | Self::Unconfigured(_)
             | Self::Watch(WatchError::Unavailable(_) | WatchError::Blank)

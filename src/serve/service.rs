@@ -1,12 +1,12 @@
 //! `glanced.v1.Glanced`: each RPC hands on to the part that does the work.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{path::PathBuf, sync::Arc, time::SystemTime};
 
 use futures::{StreamExt, future, stream, stream::BoxStream};
 use tokio::{sync::watch, task};
 use tonic::{Request, Response, Status};
 
-use super::{Obstacle, Standing, ask, convert, error::Failure, glanced_server::Glanced, history};
+use super::{Obstacle, Standing, ask, convert, error::Failure, glanced_server::Glanced, history, web::Web};
 use crate::{
     capture::Screen,
     infer::Infer,
@@ -21,9 +21,11 @@ fn reply<T>(outcome: Result<impl Into<T>, impl Into<Failure>>) -> Reply<T> {
     Ok(Response::new(outcome.map_err(Into::into)?.into()))
 }
 
+#[derive(Clone)]
 pub struct Service {
-    infer: Infer,
-    watches: Watches,
+    pub infer: Infer,
+    pub watches: Watches,
+    pub web: Web,
     sinks: Sinks,
     screen: Arc<dyn Screen>,
     standing: watch::Receiver<Standing>,
@@ -38,11 +40,15 @@ impl Service {
         screen: Arc<dyn Screen>,
         standing: watch::Receiver<Standing>,
     ) -> Self {
-        Self { infer, watches, sinks, screen, standing, started_at: SystemTime::now() }
+        Self { infer, watches, web: Web::default(), sinks, screen, standing, started_at: SystemTime::now() }
+    }
+
+    pub fn config_path(&self) -> Option<PathBuf> {
+        self.standing.borrow().config_path.clone()
     }
 
     /// Without a config, an answer would come from the wrong model, and nothing would be excluded.
-    fn check_configured(&self) -> Result<(), Failure> {
+    pub fn check_configured(&self) -> Result<(), Failure> {
         match &self.standing.borrow().obstacle {
             Some(Obstacle::BadConfig(why)) => Err(Failure::Unconfigured(why.clone())),
             _ => Ok(()),
@@ -159,5 +165,9 @@ impl Glanced for Service {
     async fn unload_model(&self, _: Request<proto::UnloadModelRequest>) -> Reply<proto::UnloadModelResponse> {
         self.infer.unload().await;
         Ok(Response::new(proto::UnloadModelResponse {}))
+    }
+
+    async fn open_page(&self, _: Request<proto::OpenPageRequest>) -> Reply<proto::Page> {
+        reply(self.web.open(self))
     }
 }

@@ -24,10 +24,10 @@ type Job = Box<dyn FnOnce(&mut dyn Source) + Send>;
 
 /// The source closes when the last clone is dropped.
 #[derive(Clone)]
-pub(super) struct Camera(mpsc::Sender<Job>);
+pub struct Camera(mpsc::Sender<Job>);
 
 impl Camera {
-    pub fn open(screen: Arc<dyn Screen>, target: Target) -> Self {
+    pub(super) fn open(screen: Arc<dyn Screen>, target: Target) -> Self {
         let (jobs, inbox) = mpsc::channel::<Job>();
         let serve = move || {
             let mut source = screen.open(&target);
@@ -39,12 +39,12 @@ impl Camera {
         Self(jobs)
     }
 
-    pub fn pace(&self, every: Option<Duration>) {
+    pub(super) fn pace(&self, every: Option<Duration>) {
         self.send(Box::new(move |source| source.pace(every)));
     }
 
     /// Fails if the thread has died.
-    pub fn look(&self, eyes: Vec<Weak<Eye>>) -> oneshot::Receiver<()> {
+    pub(super) fn look(&self, eyes: Vec<Weak<Eye>>) -> oneshot::Receiver<()> {
         self.run(move |source| eye::look(source, &eyes.iter().filter_map(Weak::upgrade).collect::<Vec<_>>()))
     }
 

@@ -92,6 +92,17 @@ pub(super) async fn run(
     }
 }
 
+/// What a watch asks about a crop.
+pub fn query(config: &WatchConfig, crop: Picture) -> Query {
+    Query {
+        kind: Some(config.kind.clone()),
+        min_confidence: config.min_confidence,
+        detail: config.detail,
+        decoding: Decoding { max_tokens: config.max_tokens, ..Decoding::default() },
+        ..Query::about([crop], &config.ask)
+    }
+}
+
 async fn next_progress(asked: &mut Option<Asked>) -> Progress {
     match asked {
         Some(asked) => asked.progress.next().await.unwrap_or(Progress::Done(Err(InferError::Stopped))),
@@ -134,17 +145,10 @@ impl Reader {
     }
 
     fn request(&self, sight: &Sight) -> Request {
-        let query = Query {
-            kind: Some(self.config.kind.clone()),
-            min_confidence: self.config.min_confidence,
-            detail: self.config.detail,
-            decoding: Decoding { max_tokens: self.config.max_tokens, ..Decoding::default() },
-            ..Query::about([sight.crop.clone()], &self.config.ask)
-        };
         Request {
             waiting_since: self.waiting_since.unwrap_or_else(Instant::now).into_std(),
             draft: self.last.as_ref().map(|(_, text)| text.clone()),
-            ..Request::new(query, Origin::Watch)
+            ..Request::new(query(&self.config, sight.crop.clone()), Origin::Watch)
         }
     }
 

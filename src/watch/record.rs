@@ -87,7 +87,7 @@ impl Record {
 
     pub fn read(&mut self, id: u64, sight: &Sight, answer: Answer) {
         match answer.served_by {
-            ServedBy::Model => self.counters.served_by_model += 1,
+            ServedBy::Model => self.counters.count_model_reading(answer.work),
             ServedBy::Cache => self.counters.served_by_cache += 1,
         }
         self.error = None;

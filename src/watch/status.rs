@@ -1,7 +1,12 @@
 use std::{sync::Arc, time::SystemTime};
 
 use super::Reading;
-use crate::{capture::Unavailable, config::WatchConfig, infer::InferError, limits::OverLimit};
+use crate::{
+    capture::Unavailable,
+    config::WatchConfig,
+    infer::{InferError, Work},
+    limits::OverLimit,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct WatchStatus {
@@ -42,6 +47,25 @@ pub struct WatchCounters {
     pub served_by_model: u64,
     pub served_by_cache: u64,
     pub failures: u64,
+    /// This and the rest add up the [`Work`] of the readings that the model served.
+    pub prompt_tokens: u64,
+    pub prefilled_tokens: u64,
+    pub tiles: u64,
+    pub tiles_encoded: u64,
+    pub answer_tokens: u64,
+    pub steps: u64,
+}
+
+impl WatchCounters {
+    pub(super) fn count_model_reading(&mut self, work: Work) {
+        self.served_by_model += 1;
+        self.prompt_tokens += u64::from(work.prompt_tokens);
+        self.prefilled_tokens += u64::from(work.prefilled_tokens);
+        self.tiles += u64::from(work.tiles);
+        self.tiles_encoded += u64::from(work.tiles_encoded);
+        self.answer_tokens += u64::from(work.answer_tokens);
+        self.steps += u64::from(work.steps);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -19,6 +19,7 @@ use crate::{
     capture::{Grab, Region, Shot, Source, Stamp, State},
     config::RawWatch,
     infer::{Answer, InferError, Part, Progress, Request, ServedBy, Stop, Work},
+    picture::Rect,
 };
 
 fn config(name: &str) -> WatchConfig {

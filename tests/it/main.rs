@@ -8,6 +8,8 @@ mod demo;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod history;
+#[cfg(target_os = "linux")]
+mod page;
 mod reload;
 mod replay;
 mod service;
@@ -16,3 +18,5 @@ mod support;
 mod triggers;
 #[cfg(target_os = "linux")]
 mod watches;
+#[cfg(target_os = "linux")]
+mod web;

@@ -2,7 +2,7 @@
 
 #[cfg(target_os = "linux")]
 #[path = "../../src/draw.rs"]
-mod draw;
+pub mod draw;
 pub mod hub;
 mod process;
 // The capture module's own tests share this file, and use the rest of it.

@@ -133,6 +133,12 @@ impl From<WatchCounters> for proto::WatchCounters {
             model_readings: counters.served_by_model,
             cache_readings: counters.served_by_cache,
             failures: counters.failures,
+            prompt_tokens: counters.prompt_tokens,
+            prefilled_tokens: counters.prefilled_tokens,
+            tiles: counters.tiles,
+            tiles_encoded: counters.tiles_encoded,
+            answer_tokens: counters.answer_tokens,
+            steps: counters.steps,
         }
     }
 }

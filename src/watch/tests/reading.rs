@@ -17,7 +17,7 @@ async fn a_change_is_announced_then_streamed_then_read_and_a_still_crop_is_silen
         gate_skips: 1,
         served_by_model: 2,
         served_by_cache: 1,
-        failures: 0,
+        ..WatchCounters::default()
     };
     assert_eq!(bench.hub.status()[0].counters, expected);
     assert_eq!(bench.model.0.lock().calls[1].0.draft.as_deref(), Some("7"));
