@@ -1,6 +1,6 @@
 # Benchmarks. docs/performance.md gives the method.
 
-.PHONY: bench bench-450m
+.PHONY: bench bench-450m bench-gate
 
 MODEL ?= HuggingFaceTB/SmolVLM-256M-Instruct
 PEER_BUILD = $(CARGO_TARGET_DIR)/llama-server
@@ -14,6 +14,9 @@ bench: build $(PEER) ## Time the ladder beside llama-server and --no-cache (slow
 
 bench-450m: build $(PEER) random-450m ## Time crops on a random model of LFM2.5-VL-450M's shape (slow)
 	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites crops $(BENCH_FLAGS)
+
+bench-gate: build-tools ## Time the change gate beside an exact comparison
+	$(CARGO) bench $(CARGO_FLAGS) --bench gate
 
 $(PEER_BUILD)/bin/llama-server:
 	$(MAKE) "$(LLAMA_CPP)/convert_hf_to_gguf.py"

@@ -105,10 +105,26 @@ impl Grab {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shot {
     /// It may equal the last one: only the gate compares pixels.
-    Picture(Picture),
+    Picture(Picture, Placement),
     /// Certainly the same pixels as at [`Region::since`].
     Unchanged,
     Unavailable(Unavailable),
+}
+
+/// Where a picture lies in its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placement {
+    /// Its top left corner, in points. It is not the rect's where the rect has been clipped.
+    pub origin: (i32, i32),
+    /// Pixels to a point: 2 on a Retina display.
+    pub scale: u32,
+}
+
+impl Placement {
+    /// Of a picture that shows `seen`, at one pixel to a point.
+    pub fn unscaled(seen: Rect) -> Self {
+        Self { origin: (seen.x, seen.y), scale: 1 }
+    }
 }
 
 /// Why there is no picture. The message says what the user can do about it.

@@ -31,7 +31,7 @@ pub use self::{
     mirror::MirrorConfig,
     saves::Saves,
     trigger::{Action, TriggerConfig},
-    watch::{EVERY, RawDisplay, RawWatch, WatchConfig},
+    watch::{EVERY, GateMode, RawDisplay, RawWatch, WatchConfig},
     web::WebSettings,
 };
 use crate::{infer::InferSettings, limits, paths};

@@ -143,6 +143,7 @@ fn trigger(trigger: &proto::TriggerStatus) -> Value {
 /// The settings are named as in the config file.
 pub fn watch_status(status: &proto::WatchStatus) -> Value {
     let watch = status.watch.clone().unwrap_or_default();
+    let gate = watch.gate();
     let (window, display) = match watch.source {
         Some(Source::Window(window)) => (Some(window), Value::Null),
         Some(Source::DisplayNumber(number)) => (None, number.into()),
@@ -167,6 +168,8 @@ pub fn watch_status(status: &proto::WatchStatus) -> Value {
         "min_confidence": watch.min_confidence,
         "text_color": present(&watch.text_color),
         "ignore": list(&watch.ignore, rect),
+        "gate": word(gate.as_str_name(), "GATE_"),
+        "settle_ms": milliseconds(watch.settle),
         "max_tokens": watch.max_tokens,
         "image_tokens": detail.image_tokens,
         "tiles": detail.tiles,

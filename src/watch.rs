@@ -16,6 +16,7 @@ mod playback;
 mod reader;
 mod record;
 mod schedule;
+mod settle;
 mod sources;
 mod status;
 mod subscription;

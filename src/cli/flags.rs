@@ -206,8 +206,22 @@ pub struct WatchFlags {
     /// A box within the region whose changes do not count; may be repeated
     #[arg(long, value_name = "X,Y,W,H", value_parser = rect, allow_hyphen_values = true)]
     ignore: Vec<proto::Rect>,
+    /// What counts as a change [default: auto]
+    #[arg(long, value_name = "MODE", ignore_case = true)]
+    gate: Option<Gate>,
+    /// How long a value must hold before it is reported, such as 300ms [default: 0s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    settle: Option<Duration>,
     #[command(flatten)]
     answer: AnswerFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Gate {
+    /// Other glyphs, for a number, a clock or with --text-color; otherwise any pixel
+    Auto,
+    /// Any pixel
+    Exact,
 }
 
 impl WatchFlags {
@@ -223,6 +237,12 @@ impl WatchFlags {
             min_confidence: self.answer.min_confidence.or(old.min_confidence),
             text_color: self.text_color.unwrap_or(old.text_color),
             ignore: if self.ignore.is_empty() { old.ignore } else { self.ignore },
+            gate: match self.gate {
+                Some(Gate::Auto) => proto::watch::Gate::Auto.into(),
+                Some(Gate::Exact) => proto::watch::Gate::Exact.into(),
+                None => old.gate,
+            },
+            settle: self.settle.map(TryInto::try_into).transpose()?.or(old.settle),
             max_tokens: self.answer.max_tokens.or(old.max_tokens),
             detail: Some(self.answer.detail(old.detail.unwrap_or_default())),
             ..old

@@ -89,6 +89,8 @@ fn an_error_names_the_file_line_and_key() {
         ("Rect = [0, 0, 1, 1]", "4: `Rect`: no such key here; did you mean `rect`?"),
         ("[[watches]]", "4: `watches`: no such key here; did you mean `watch`?"),
         ("every = \"0s\"", "4: `every`: must be from 1ms"),
+        ("gate = \"exakt\"", "4: `gate`: \"exakt\" is unknown"),
+        ("settle = \"25h\"", "4: `settle`: must be from 0ms to 24h"),
         ("every = 5", "4: `every`: invalid type"),
         ("rect = [1, 2, 0, 4]", "4: `rect`: [1, 2, 0, 4] is empty"),
         ("rect = [1, 2, 3]", "4: `rect`: needs [x, y, width, height]"),

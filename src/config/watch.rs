@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use serde::Deserialize;
 
-use super::error::{KeyError, count, within};
+use super::error::{KeyError, count, one_of, within};
 use crate::{
     capture::Target,
     limits,
@@ -14,6 +14,8 @@ use crate::{
 };
 
 pub const EVERY: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(24 * 60 * 60);
+const SETTLE: RangeInclusive<Duration> = Duration::ZERO..=*EVERY.end();
+const GATES: [(&str, GateMode); 2] = [("auto", GateMode::Auto), ("exact", GateMode::Exact)];
 
 /// The keys of a `[[watch]]`, unchecked.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -39,6 +41,9 @@ pub struct RawWatch {
     /// Such as "#ff0000".
     pub text_color: Option<String>,
     pub ignore: Vec<Vec<i64>>,
+    pub gate: Option<String>,
+    /// Such as "300ms".
+    pub settle: Option<String>,
     pub max_tokens: Option<u32>,
     pub image_tokens: Option<u32>,
     pub tiles: Option<bool>,
@@ -66,9 +71,20 @@ pub struct WatchConfig {
     pub text_color: Option<[u8; 3]>,
     /// Relative to `rect`.
     pub ignore: Vec<Rect>,
+    pub gate: GateMode,
+    /// How long a value must hold before clients get it.
+    pub settle: Duration,
     pub max_tokens: Option<u32>,
     pub detail: Detail,
     pub paused: bool,
+}
+
+/// What the gate compares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GateMode {
+    /// Glyphs where the watch is known to be about glyphs, and otherwise pixels.
+    Auto,
+    Exact,
 }
 
 impl WatchConfig {
@@ -91,12 +107,17 @@ impl RawWatch {
             name: self.name()?,
             target: self.target()?,
             rect,
-            every: self.every.as_deref().map_or(Ok(Duration::from_secs(1)), every)?,
+            every: self
+                .every
+                .as_deref()
+                .map_or(Ok(Duration::from_secs(1)), |text| time("every", text, EVERY))?,
             ask: self.ask()?,
             kind: self.kind()?,
             min_confidence: self.min_confidence()?,
             text_color: self.text_color.as_deref().map(color).transpose()?,
             ignore: self.ignore(rect)?,
+            gate: one_of("gate", self.gate.as_deref().unwrap_or("auto"), &GATES)?,
+            settle: self.settle.as_deref().map_or(Ok(Duration::ZERO), |text| time("settle", text, SETTLE))?,
             max_tokens: count("max_tokens", self.max_tokens, limits::ANSWER_TOKENS.most)?,
             detail: Detail {
                 image_tokens: count("image_tokens", self.image_tokens, limits::IMAGE_TOKENS.most)?,
@@ -189,11 +210,14 @@ fn rect(key: &'static str, numbers: &[i64]) -> Result<Rect, KeyError> {
     })
 }
 
-fn every(text: &str) -> Result<Duration, KeyError> {
+fn time(key: &'static str, text: &str, range: RangeInclusive<Duration>) -> Result<Duration, KeyError> {
     match humantime::parse_duration(&text.trim().to_lowercase()) {
-        Ok(every) if EVERY.contains(&every) => Ok(every),
-        Ok(_) => Err(KeyError::new("every", format!("must be from 1ms to 24h, not {text:?}"))),
-        Err(_) => Err(KeyError::new("every", format!("{text:?} is not a time such as \"500ms\" or \"2s\""))),
+        Ok(time) if range.contains(&time) => Ok(time),
+        Ok(_) => {
+            let (least, most) = (range.start().as_millis(), range.end().as_secs() / 3600);
+            Err(KeyError::new(key, format!("must be from {least}ms to {most}h, not {text:?}")))
+        }
+        Err(_) => Err(KeyError::new(key, format!("{text:?} is not a time such as \"500ms\" or \"2s\""))),
     }
 }
 

@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::oneshot,
+    time::{Instant, timeout},
+};
 
 use super::{
     WatchError,
@@ -45,15 +48,17 @@ impl Camera {
 
     /// Fails if the thread has died.
     pub(super) fn look(&self, eyes: Vec<Weak<Eye>>) -> oneshot::Receiver<()> {
-        self.run(move |source| eye::look(source, &eyes.iter().filter_map(Weak::upgrade).collect::<Vec<_>>()))
+        self.run(move |source| {
+            eye::look(source, &eyes.iter().filter_map(Weak::upgrade).collect::<Vec<_>>(), Instant::now())
+        })
     }
 
     pub async fn picture(&self, rect: Option<Rect>) -> Result<Picture, WatchError> {
         let taken = self.run(move |source| match source.grab(&[Region { rect, since: None }]).shots.pop() {
-            Some(Shot::Picture(crop)) if eye::is_black(&crop) && eye::is_all_black(source) => {
+            Some(Shot::Picture(crop, _)) if eye::is_black(&crop) && eye::is_all_black(source) => {
                 Err(WatchError::Blank)
             }
-            Some(Shot::Picture(crop)) => Ok(crop),
+            Some(Shot::Picture(crop, _)) => Ok(crop),
             Some(Shot::Unavailable(why)) => Err(why.into()),
             Some(Shot::Unchanged) | None => Err(stalled().into()),
         });

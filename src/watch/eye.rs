@@ -7,7 +7,7 @@ use tokio::{runtime::Handle, sync::watch, time::Instant};
 
 use super::{
     Answerer, CaptureState,
-    gate::Gate,
+    gate::{Admitted, Gate},
     hub::Reporter,
     reader::{self, Sight},
     record::Record,
@@ -59,7 +59,7 @@ impl Eye {
     fn see(&self, shot: Shot, moment: Moment, source_is_black: &mut impl FnMut() -> bool) {
         let Some(frame) = self.reporter.report(Record::count_frame) else { return };
         // Asked before the lock is taken, because it may grab, and a grab may hang.
-        let blank = matches!(&shot, Shot::Picture(crop) if is_black(crop))
+        let blank = matches!(&shot, Shot::Picture(crop, _) if is_black(crop))
             && (self.config.rect.is_none() || self.is_news(&shot) && source_is_black());
         let memory = &mut *self.memory.lock();
         // Sight was lost during the grab, so there is nothing for the pixels to be the same as.
@@ -69,23 +69,31 @@ impl Eye {
         memory.stamp = Some(moment.stamp);
         match shot {
             Shot::Unavailable(why) => self.lose(memory, CaptureState::Unavailable(why)),
-            Shot::Picture(_) if blank => self.lose(memory, CaptureState::Blank),
-            Shot::Picture(crop) if memory.gate.admits(&crop) => {
-                self.reporter.report(|record| record.changed(frame, moment.at));
+            Shot::Picture(..) if blank => self.lose(memory, CaptureState::Blank),
+            Shot::Picture(crop, placement)
+                if let Some(Admitted { crop, verdict }) = memory.gate.admit(&crop, placement) =>
+            {
+                let Moment { at: captured_at, began: seen, shown, .. } = moment;
+                self.reporter.report(|record| record.changed(frame, captured_at, shown));
                 // Hashed here, so that no async thread has to.
                 crop.digest();
-                let sight = Sight { crop, frame, captured_at: moment.at, seen: moment.began };
-                self.sights.send_replace(Some(sight));
+                self.sights.send_replace(Some(Sight { crop, frame, captured_at, seen, shown, verdict }));
             }
-            Shot::Picture(_) | Shot::Unchanged => {
-                self.reporter.report(|record| record.unchanged(moment.at));
+            Shot::Picture(..) | Shot::Unchanged => {
+                self.reporter.report(|record| record.unchanged(moment.at, moment.shown));
             }
         }
     }
 
+    /// A reading in doubt gets the pixels again: the gate may have turned a clearer frame away.
+    fn region(&self) -> Region {
+        let memory = self.memory.lock();
+        Region { rect: self.config.rect, since: memory.stamp.filter(|_| !memory.gate.is_in_doubt()) }
+    }
+
     /// Spares a crop that stays black from costing a grab of the whole source at every tick.
     fn is_news(&self, shot: &Shot) -> bool {
-        !matches!((shot, &*self.sights.borrow()), (Shot::Picture(crop), Some(last)) if *crop == last.crop)
+        !matches!((shot, &*self.sights.borrow()), (Shot::Picture(crop, _), Some(last)) if *crop == last.crop)
     }
 }
 
@@ -93,16 +101,16 @@ impl Eye {
 struct Moment {
     at: SystemTime,
     began: Instant,
+    shown: Instant,
     stamp: Stamp,
 }
 
-/// Serves all the eyes with one grab.
-pub(super) fn look(source: &mut dyn Source, eyes: &[Arc<Eye>]) {
-    let region = |eye: &Arc<Eye>| Region { rect: eye.config.rect, since: eye.memory.lock().stamp };
-    let regions: Vec<_> = eyes.iter().map(region).collect();
+/// Serves all the eyes with one grab. `shown` is the time on the source's clock.
+pub(super) fn look(source: &mut dyn Source, eyes: &[Arc<Eye>], shown: Instant) {
+    let regions: Vec<_> = eyes.iter().map(|eye| eye.region()).collect();
     let began = Instant::now();
     let grab = source.grab(&regions);
-    let moment = Moment { at: grab.at, began, stamp: grab.stamp };
+    let moment = Moment { at: grab.at, began, shown, stamp: grab.stamp };
     let mut black = None;
     let mut source_is_black = || *black.get_or_insert_with(|| is_all_black(source));
     for (eye, shot) in eyes.iter().zip(grab.shots) {
@@ -111,7 +119,7 @@ pub(super) fn look(source: &mut dyn Source, eyes: &[Arc<Eye>]) {
 }
 
 pub(super) fn is_all_black(source: &mut dyn Source) -> bool {
-    matches!(&source.grab(&[Region::default()]).shots[..], [Shot::Picture(whole)] if is_black(whole))
+    matches!(&source.grab(&[Region::default()]).shots[..], [Shot::Picture(whole, _)] if is_black(whole))
 }
 
 pub(super) fn is_black(picture: &Picture) -> bool {

@@ -9,6 +9,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::{
     Freshness, Present, Tap, WatchError, WatchStatus, reader::Sight, record::Record, subscription::Inbox,
@@ -19,7 +20,7 @@ use crate::{
     limits,
 };
 
-pub(super) struct Hub(Mutex<State>);
+pub(super) struct Hub(Mutex<State>, Notify);
 
 struct State {
     watches: BTreeMap<String, Entry>,
@@ -53,7 +54,7 @@ impl Hub {
             runs: 0,
             closed: false,
         };
-        Arc::new(Self(Mutex::new(state)))
+        Arc::new(Self(Mutex::new(state), Notify::new()))
     }
 
     /// Adds or changes a watch, and begins a new run of it, unless it is already just so.
@@ -98,8 +99,13 @@ impl Hub {
         self.0.lock().find(name).map(Record::status)
     }
 
-    pub fn any_pending(&self) -> bool {
-        self.0.lock().records().any(Record::is_pending)
+    pub fn any_unanswered(&self) -> bool {
+        self.0.lock().records().any(Record::is_unanswered)
+    }
+
+    /// Waits for an answer, which makes no event while its value settles. For one waiter.
+    pub async fn answered(&self) {
+        self.1.notified().await;
     }
 
     /// `None` while the inbox holds events, which this would overtake.
@@ -167,21 +173,17 @@ impl State {
 }
 
 impl Reporter {
-    pub fn report<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
-        self.with_ids(|record, _| change(record))
-    }
-
     pub fn read(&self, sight: &Sight, answer: Answer) {
-        self.with_ids(|record, next_id| {
-            record.read(*next_id, sight, answer);
-            *next_id += 1;
-        });
+        sight.verdict.give(&answer);
+        self.report(|record| record.read(sight, answer));
+        self.hub.1.notify_one();
     }
 
-    fn with_ids<T>(&self, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Option<T> {
+    pub fn report<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
         let state = &mut *self.hub.0.lock();
         let entry = state.watches.get_mut(&self.name).filter(|entry| entry.run == self.run)?;
-        let outcome = change(&mut entry.record, &mut state.next_id);
+        let outcome = change(&mut entry.record);
+        entry.record.publish(&mut state.next_id);
         deliver(&mut entry.record, &state.inboxes, &state.taps);
         Some(outcome)
     }

@@ -18,7 +18,7 @@ use super::{
     hub::Hub,
 };
 use crate::{
-    capture::{Frame, Grab, Region, ReplayError, Shot, Source, Stamp, State},
+    capture::{Frame, Grab, Placement, Region, ReplayError, Shot, Source, Stamp, State},
     config::WatchConfig,
     infer::InferError,
     picture::Picture,
@@ -86,8 +86,8 @@ impl Playback {
     /// retried. Cancel-safe.
     pub async fn next(&mut self) -> Result<Option<Arc<Event>>, PlaybackError> {
         let event = loop {
-            // In this order, so that the event which settled the watches is not left behind.
-            let settled = !self.hub.any_pending();
+            // In this order, so that the event which answered the watches is not left behind.
+            let answered = !self.hub.any_unanswered();
             if let Some(event) = self.events.ready() {
                 break Some(event);
             }
@@ -108,11 +108,14 @@ impl Playback {
                         () = sleep_until(due) => self.show(),
                     }
                 }
-                Stage::Holding(..) if settled => self.show(),
-                Stage::Ended(error) if settled => {
+                Stage::Holding(..) if answered => self.show(),
+                Stage::Ended(error) if answered => {
                     return error.take().map_or(Ok(None), |error| Err(error.into()));
                 }
-                Stage::Holding(..) | Stage::Ended(_) => break self.events.next().await,
+                Stage::Holding(..) | Stage::Ended(_) => tokio::select! {
+                    event = self.events.next() => break event,
+                    () = self.hub.answered() => {}
+                },
             }
         };
         match event.as_deref() {
@@ -136,7 +139,8 @@ impl Playback {
         if let Stage::Holding(frames, frame) = std::mem::replace(&mut self.stage, Stage::Ended(None)) {
             self.position = frame.offset;
             let eyes = self.eyes.clone();
-            self.stage = Stage::read(frames, move || eye::look(&mut Still(frame.picture), &eyes));
+            let shown = *self.start.get_or_insert_with(Instant::now) + frame.offset;
+            self.stage = Stage::read(frames, move || eye::look(&mut Still(frame.picture), &eyes, shown));
         }
     }
 }
@@ -158,13 +162,14 @@ impl Source for Still {
     fn grab(&mut self, regions: &[Region]) -> Grab {
         let shot = |region: &Region| {
             let rect = region.rect.unwrap_or(self.0.bounds());
-            self.0.crop(rect).map_or_else(
+            let seen = rect.intersect(self.0.bounds());
+            self.0.crop(rect).zip(seen).map_or_else(
                 || {
                     let (width, height) = self.0.size();
                     let message = format!("rect {rect} lies outside the {width}x{height} frame");
                     Shot::Unavailable(State::Outside.because(message))
                 },
-                Shot::Picture,
+                |(crop, seen)| Shot::Picture(crop, Placement::unscaled(seen)),
             )
         };
         Grab { at: SystemTime::now(), stamp: Stamp::default(), shots: regions.iter().map(shot).collect() }

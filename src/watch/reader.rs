@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{Answerer, hub::Reporter};
+use super::{Answerer, gate::Verdict, hub::Reporter};
 use crate::{
     config::WatchConfig,
     infer::{Answer, Decoding, InferError, Origin, Progress, Query, Request},
@@ -32,6 +32,9 @@ pub(super) struct Sight {
     pub frame: u64,
     pub captured_at: SystemTime,
     pub seen: Instant,
+    /// On the source's clock, which in a recording is the frame's own time.
+    pub shown: Instant,
+    pub verdict: Verdict,
 }
 
 struct Reader {

@@ -5,7 +5,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{CaptureState, Event, Freshness, Reading, WatchCounters, WatchStatus, reader::Sight};
+use tokio::time::Instant;
+
+use super::{
+    CaptureState, Event, Freshness, Reading, WatchCounters, WatchStatus, reader::Sight, settle::Settling,
+};
 use crate::{
     config::WatchConfig,
     infer::{Answer, InferError, ServedBy},
@@ -20,6 +24,9 @@ pub(super) struct Record {
     /// The frame that the screen is known to look like still, and when it was captured. Only a
     /// reading of this frame is fresh.
     current: Option<(u64, SystemTime)>,
+    /// When `current` was last seen to stand, on the source's clock.
+    stood_at: Instant,
+    settling: Settling,
     reading: Option<Reading>,
     error: Option<InferError>,
     counters: WatchCounters,
@@ -36,6 +43,8 @@ impl Record {
             from_file,
             checked_at: None,
             current: None,
+            stood_at: Instant::now(),
+            settling: Settling::default(),
             reading: None,
             error: None,
             counters: WatchCounters::default(),
@@ -63,18 +72,23 @@ impl Record {
     pub fn set_capture(&mut self, state: CaptureState) {
         if state != self.capture {
             self.current = None;
+            if state != CaptureState::Live {
+                self.settling.lose_sight(self.counters.frames);
+            }
             self.capture = state.clone();
             self.outbox.push(Event::Capture { watch: self.name.clone(), state });
         }
     }
 
-    pub fn unchanged(&mut self, at: SystemTime) {
+    pub fn unchanged(&mut self, at: SystemTime, shown: Instant) {
         self.counters.gate_skips += 1;
+        self.stood_at = shown;
         self.checked_at = Some(at);
     }
 
-    pub fn changed(&mut self, frame: u64, captured_at: SystemTime) {
+    pub fn changed(&mut self, frame: u64, captured_at: SystemTime, shown: Instant) {
         self.set_capture(CaptureState::Live);
+        self.stood_at = shown;
         self.counters.gate_passes += 1;
         self.checked_at = Some(captured_at);
         self.current = Some((frame, captured_at));
@@ -82,15 +96,27 @@ impl Record {
     }
 
     pub fn token(&mut self, frame: u64, offset: usize, text: String) {
-        self.outbox.push(Event::Token { watch: self.name.clone(), frame, offset, text });
+        // Tokens would give away a value that may never settle.
+        if self.config.settle.is_zero() {
+            self.outbox.push(Event::Token { watch: self.name.clone(), frame, offset, text });
+        }
     }
 
-    pub fn read(&mut self, id: u64, sight: &Sight, answer: Answer) {
+    pub fn read(&mut self, sight: &Sight, answer: Answer) {
         match answer.served_by {
             ServedBy::Model => self.counters.count_model_reading(answer.work),
             ServedBy::Cache => self.counters.served_by_cache += 1,
         }
         self.error = None;
+        self.settling.hold(sight.clone(), answer);
+    }
+
+    /// Makes the last answer the reading, if its value has settled.
+    pub fn publish(&mut self, next_id: &mut u64) {
+        let still = self.current.map(|(frame, _)| (frame, self.stood_at));
+        let Some((sight, answer)) = self.settling.release(self.config.settle, still) else { return };
+        let id = *next_id;
+        *next_id += 1;
         self.reading = Some(Reading {
             id,
             watch: self.name.clone(),
@@ -149,7 +175,12 @@ impl Record {
         }
     }
 
-    pub fn is_pending(&self) -> bool {
+    /// Whether the model has yet to answer about the current frame.
+    pub fn is_unanswered(&self) -> bool {
+        self.is_pending() && self.settling.held_frame() != self.current.map(|(frame, _)| frame)
+    }
+
+    fn is_pending(&self) -> bool {
         self.current.is_some() && !self.is_fresh()
     }
 

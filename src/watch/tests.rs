@@ -2,21 +2,22 @@
 
 mod events;
 mod gate;
+mod glyphs;
 mod playback;
 mod reading;
+mod scene;
 mod screen;
+mod settle;
+mod traces;
 
-use std::{
-    collections::HashMap,
-    time::{Duration, SystemTime},
-};
+use std::{collections::HashMap, time::Duration};
 
 use futures::{StreamExt, channel::mpsc, stream::BoxStream};
 use image::{Rgb, RgbImage};
 
 use super::*;
 use crate::{
-    capture::{Grab, Region, Shot, Source, Stamp, State},
+    capture::{Grab, Region, Source, State},
     config::RawWatch,
     infer::{Answer, InferError, Part, Progress, Request, ServedBy, Stop, Work},
     picture::Rect,
@@ -137,9 +138,7 @@ struct Showing(Option<Picture>);
 impl Source for Showing {
     fn grab(&mut self, regions: &[Region]) -> Grab {
         let Some(picture) = &self.0 else { return Grab::unavailable(regions, State::Gone.because("gone")) };
-        let shot =
-            |region: &Region| Shot::Picture(picture.crop(region.rect.unwrap_or(picture.bounds())).unwrap());
-        Grab { at: SystemTime::now(), stamp: Stamp::default(), shots: regions.iter().map(shot).collect() }
+        Still(picture.clone()).grab(regions)
     }
 }
 
@@ -162,7 +161,7 @@ impl Bench {
     }
 
     async fn show(&self, picture: impl Into<Option<Picture>>) {
-        eye::look(&mut Showing(picture.into()), std::slice::from_ref(&self.eye));
+        eye::look(&mut Showing(picture.into()), std::slice::from_ref(&self.eye), tokio::time::Instant::now());
         idle().await;
     }
 

@@ -148,7 +148,9 @@ async fn the_commands_change_only_the_settings_that_they_name() {
         "name": "lamp", "ask": "Lit?", "window": null, "display": 2, "rect": [-5, 6, 70, 80], "every_ms": 250,
         "type": "choice", "choices": ["on", "off"], "text_color": "#ff0000", "ignore": [[0, 0, 8, 8]],
         "max_tokens": 3, "image_tokens": 32, "tiles": false, "paused": true, "from_file": false,
+        "gate": "exact", "settle_ms": 300,
     });
+    let flags = format!("{flags} --gate Exact --settle 300ms");
     run(&format!("add lamp --ask Dark? {flags} --max-tokens 3 --image-tokens 32 --tiles false"))
         .await
         .succeeded();

@@ -19,7 +19,9 @@ use super::{
     windows,
 };
 use crate::{
-    capture::{Grab, Region, Shot, State, Target, Unavailable, area, changes::Changes, choose::Exclusions},
+    capture::{
+        Grab, Placement, Region, Shot, State, Target, Unavailable, area, changes::Changes, choose::Exclusions,
+    },
     picture::{Picture, Rect},
 };
 
@@ -129,7 +131,9 @@ impl Session {
             (group, Picture::from(image))
         });
         let pictures: Vec<_> = pictures.collect();
-        let shots = plans.into_iter().map(|plan| plan.map_or_else(|shot| shot, |rect| cut(&pictures, rect)));
+        let shots = plans
+            .into_iter()
+            .map(|plan| plan.map_or_else(|shot| shot, |rect| cut(&pictures, rect, view.origin)));
         Ok(Some(Grab { at, stamp, shots: shots.collect() }))
     }
 
@@ -231,8 +235,9 @@ impl Session {
     }
 }
 
-fn cut(fetched: &[(Rect, Picture)], rect: Rect) -> Shot {
+fn cut(fetched: &[(Rect, Picture)], rect: Rect, source_origin: (i32, i32)) -> Shot {
     let mut holders = fetched.iter().filter(|(group, _)| group.intersect(rect) == Some(rect));
     let picture = holders.find_map(|(group, picture)| picture.crop(area::shift(rect, (-group.x, -group.y))));
-    Shot::Picture(picture.expect("every planned rect lies in a group"))
+    let placement = Placement::unscaled(area::shift(rect, (-source_origin.0, -source_origin.1)));
+    Shot::Picture(picture.expect("every planned rect lies in a group"), placement)
 }

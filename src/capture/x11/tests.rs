@@ -13,7 +13,7 @@ use image::RgbImage;
 use self::xvfb::Xvfb;
 use super::*;
 use crate::{
-    capture::{Region, Shot, State},
+    capture::{Placement, Region, Shot, State},
     draw,
     picture::Picture,
 };
@@ -30,7 +30,8 @@ fn place([x, y, width, height]: [i32; 4]) -> Rect {
 }
 
 fn shot_of(image: &RgbImage) -> Shot {
-    Shot::Picture(image.clone().into())
+    let picture = Picture::from(image.clone());
+    Shot::Picture(picture.clone(), Placement::unscaled(picture.bounds()))
 }
 
 fn is_plain(picture: &Picture, color: [u8; 3]) -> bool {
@@ -73,7 +74,7 @@ impl Watcher {
     fn picture(&mut self) -> Picture {
         self.regions[0].since = None;
         match self.shot() {
-            Shot::Picture(picture) => picture,
+            Shot::Picture(picture, _) => picture,
             other => panic!("no picture: {other:?}"),
         }
     }

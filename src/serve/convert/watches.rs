@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use crate::{
     capture::Target,
-    config::{KeyError, RawDisplay, RawWatch, WatchConfig},
-    proto::{self, value_type, watch::Source},
+    config::{GateMode, KeyError, RawDisplay, RawWatch, WatchConfig},
+    proto::{
+        self, value_type,
+        watch::{Gate, Source},
+    },
     value::{Bounds, Finite, Kind},
     watch::{WatchCounters, WatchStatus},
 };
@@ -20,15 +23,23 @@ pub fn watch_config(watch: Option<proto::Watch>) -> Result<WatchConfig, KeyError
     };
     let numbers =
         |rect: proto::Rect| vec![rect.x.into(), rect.y.into(), rect.width.into(), rect.height.into()];
-    let every =
-        watch.every.map(Duration::try_from).transpose().map_err(|error| KeyError::new("every", error))?;
+    let time = |key, time: Option<prost_types::Duration>| {
+        let time = time.map(Duration::try_from).transpose().map_err(|error| KeyError::new(key, error))?;
+        Ok::<_, KeyError>(time.map(|time| humantime::format_duration(time).to_string()))
+    };
+    let gate = match Gate::try_from(watch.gate).map_err(|error| KeyError::new("gate", error))? {
+        Gate::Unspecified | Gate::Auto => "auto",
+        Gate::Exact => "exact",
+    };
     let detail = watch.detail.unwrap_or_default();
     let raw = RawWatch {
         name: watch.name,
         window,
         display,
         rect: watch.rect.map(numbers),
-        every: every.map(|every| humantime::format_duration(every).to_string()),
+        every: time("every", watch.every)?,
+        gate: Some(gate.to_owned()),
+        settle: time("settle", watch.settle)?,
         ask: watch.ask,
         text_color: Some(watch.text_color).filter(|color| !color.is_empty()),
         ignore: watch.ignore.into_iter().map(numbers).collect(),
@@ -101,6 +112,11 @@ impl From<WatchConfig> for proto::Watch {
             r#type: Some(config.kind.into()),
             text_color: config.text_color.map(|rgb| format!("#{}", hex::encode(rgb))).unwrap_or_default(),
             ignore: config.ignore.into_iter().map(Into::into).collect(),
+            gate: match config.gate {
+                GateMode::Auto => Gate::Auto.into(),
+                GateMode::Exact => Gate::Exact.into(),
+            },
+            settle: config.settle.try_into().ok(),
             max_tokens: config.max_tokens,
             detail: Some(detail),
             paused: config.paused,

@@ -1,6 +1,7 @@
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use super::{super::gate::Gate, *};
+use crate::capture::Placement;
 
 #[test]
 fn one_level_in_one_pixel_opens_the_gate_unless_a_box_covers_it() {
@@ -14,32 +15,45 @@ fn one_level_in_one_pixel_opens_the_gate_unless_a_box_covers_it() {
         };
         let (rect, ignore) = (any_rect(5), [(); 3].map(|()| any_rect(1)).to_vec());
         let scale = 1 + case % 2;
-        let seen = rect.intersect(Rect { x: 0, y: 0, width: 99, height: 99 }).unwrap();
+        // The source's edges may clip the rect on any side.
+        let (x, y) = (rect.x + rng.random_range(0..3), rect.y + rng.random_range(0..3));
+        let seen = rect.intersect(Rect { x, y, width: 7, height: 7 }).unwrap();
+        let placement = Placement { origin: (seen.x, seen.y), scale };
         let mut image = RgbImage::from_fn(seen.width * scale, seen.height * scale, |_, _| Rgb([9; 3]));
         let mut gate = Gate::new(&WatchConfig { rect: Some(rect), ignore: ignore.clone(), ..config("a") });
-        assert!(gate.admits(&image.clone().into()) && !gate.admits(&image.clone().into()));
+        let mut admits = |image: &RgbImage| gate.admit(&image.clone().into(), placement).is_some();
+        assert!(admits(&image) && !admits(&image));
 
         let (x, y) = (rng.random_range(0..image.width()), rng.random_range(0..image.height()));
         image[(x, y)].0[case as usize % 3] += 1;
         let (x, y) = ((x / scale) as i32 + seen.x - rect.x, (y / scale) as i32 + seen.y - rect.y);
         let covered =
             ignore.iter().any(|ignored| ignored.intersect(Rect { x, y, width: 1, height: 1 }).is_some());
-        assert_eq!(gate.admits(&image.into()), !covered, "case {case}");
+        assert_eq!(admits(&image), !covered, "case {case}");
     }
 }
 
 #[test]
-fn the_same_bytes_in_another_shape_open_the_gate() {
+fn the_same_bytes_in_another_shape_or_place_open_the_gate() {
     let mut gate = Gate::new(&config("a"));
-    assert!(gate.admits(&RgbImage::new(2, 3).into()) && gate.admits(&RgbImage::new(3, 2).into()));
+    for (width, height, x) in [(2, 3, 0), (3, 2, 0), (3, 2, 1)] {
+        assert!(
+            gate.admit(&RgbImage::new(width, height).into(), Placement { origin: (x, 0), scale: 1 })
+                .is_some()
+        );
+    }
 }
 
 #[test]
-fn boxes_hide_nothing_while_a_screen_edge_clips_the_crop() {
-    let corner = |side| Rect { x: 0, y: 0, width: side, height: side };
-    let mut gate = Gate::new(&WatchConfig { rect: Some(corner(8)), ignore: vec![corner(2)], ..config("a") });
-    let mut clipped = RgbImage::new(5, 8);
-    assert!(gate.admits(&clipped.clone().into()));
-    clipped[(0, 0)] = Rgb([1; 3]);
-    assert!(gate.admits(&clipped.into()));
+fn boxes_are_in_points_when_the_watch_has_no_rect() {
+    let mut gate =
+        Gate::new(&WatchConfig { ignore: vec![Rect { x: 2, y: 2, width: 2, height: 2 }], ..config("a") });
+    let mut image = RgbImage::new(8, 8);
+    for (at, opens) in [(0, true), (7, false), (3, true)] {
+        image[(at, at)] = Rgb([1; 3]);
+        assert_eq!(
+            gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 2 }).is_some(),
+            opens
+        );
+    }
 }

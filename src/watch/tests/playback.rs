@@ -8,7 +8,7 @@ fn recording(values: Vec<u8>) -> impl Iterator<Item = Result<Frame, ReplayError>
         .map(|(value, at)| Ok(Frame { picture: shade(value), offset: Duration::from_secs(at) }))
 }
 
-async fn readings(mut playback: Playback) -> Vec<String> {
+pub async fn readings(mut playback: Playback) -> Vec<String> {
     let mut readings = Vec::new();
     while let Some(event) = playback.next().await.unwrap() {
         readings.extend(matches!(*event, Event::Reading(_)).then(|| brief(&event)));

@@ -20,7 +20,7 @@ fn a_still_screen_costs_no_fetch_and_a_change_fetches_only_its_rect() {
     let rects: Vec<_> = (0..8).map(|n| [n % 4 * 104, n / 4 * 1000, 100, 40]).collect();
     let mut eight = Watcher::new(&screen(&server), Target::MainDisplay, &rects);
     let mut whole = Watcher::new(&screen(&server), Target::MainDisplay, &[]);
-    assert!(eight.shots().iter().all(|shot| matches!(shot, Shot::Picture(p) if is_plain(p, [255; 3]))));
+    assert!(eight.shots().iter().all(|shot| matches!(shot, Shot::Picture(p, _) if is_plain(p, [255; 3]))));
     assert_eq!(eight.fetched(), [place([0, 0, 412, 40]), place([0, 1000, 412, 40])]);
     assert!(eight.source.session.as_ref().unwrap().fetcher.shares_memory());
     assert_eq!(whole.picture().size(), (1920, 1080));
@@ -32,7 +32,7 @@ fn a_still_screen_costs_no_fetch_and_a_change_fetches_only_its_rect() {
 
     window.fill([900, 500, 50, 50], RED);
     window.fill([203, 39, 1, 1], RED);
-    let Shot::Picture(changed) = &eight.shots()[1] else { panic!("a change of one pixel was missed") };
+    let Shot::Picture(changed, _) = &eight.shots()[1] else { panic!("a change of one pixel was missed") };
     assert_eq!(changed.image().get_pixel(99, 39).0, [255, 0, 0]);
     assert_eq!(eight.fetched(), [place(rects[1])]);
 }
@@ -83,7 +83,10 @@ fn a_rect_is_clipped_to_its_display_which_may_be_unplugged() {
     let rects = [[-20, 30, 71, 500], [100, 0, 5, 5]];
     let mut watcher = Watcher::new(&screen(&server), Target::DisplayName("dp-1".into()), &rects);
     let shots = watcher.shots();
-    assert_eq!(shots[0], Shot::Picture(shown.crop(place([0, 30, 51, 70])).unwrap()));
+    assert_eq!(
+        shots[0],
+        Shot::Picture(shown.crop(place([0, 30, 51, 70])).unwrap(), Placement { origin: (0, 30), scale: 1 })
+    );
     assert!(matches!(&shots[1], Shot::Unavailable(why) if why.state == State::Outside));
 
     let (x, root) = server.connect();
@@ -130,7 +133,7 @@ fn an_excluded_window_is_blanked_as_it_comes_moves_and_goes() {
     let late = server.window("mail", [60, 10, 50, 50]);
     assert!(!blank_at(watcher.picture(), 60));
     late.retitle("Vault");
-    assert!(matches!(watcher.shot(), Shot::Picture(picture) if blank_at(picture.clone(), 60)));
+    assert!(matches!(watcher.shot(), Shot::Picture(picture, _) if blank_at(picture.clone(), 60)));
 }
 
 #[test]

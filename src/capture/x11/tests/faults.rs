@@ -77,7 +77,7 @@ fn a_restless_excluded_window_never_shows() {
             }
         });
         while !mover.is_finished() {
-            if let Shot::Picture(picture) = watcher.shot() {
+            if let Shot::Picture(picture, _) = watcher.shot() {
                 assert!(is_plain(&picture, [0; 3]));
             }
         }

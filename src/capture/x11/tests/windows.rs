@@ -21,7 +21,7 @@ fn a_window_is_followed_as_it_moves_hides_closes_and_reopens() {
         watcher.wait_for(&Shot::Unchanged);
 
         window.move_to(-60, 1050);
-        assert_eq!(Shot::Picture(watcher.picture()), shown);
+        assert_eq!(shot_of(watcher.picture().image()), shown);
         window.unmap();
         assert_eq!(watcher.state(), State::Hidden);
         window.map();
