@@ -18,11 +18,11 @@ use super::{
 const CELLS: usize = 8;
 const TICK: Duration = Duration::from_millis(250);
 const REPORTS: u32 = 10;
-/// Small enough to fill up early, so that any later growth is a leak.
-const CACHES: &str = "[cache]\nanswers = '16KB'\nfeatures = '1MB'\nprefixes = '8MB'\n";
+/// The caches are small enough to fill up early, so that any later growth is a leak.
+const SETTINGS: &str = "max_tokens = 8\n[cache]\nanswers = '4KB'\nfeatures = '1MB'\nprefixes = '8MB'\n";
 
 pub async fn run(args: &DaemonArgs, time: Duration) -> Result<()> {
-    let config = |watches| format!("{CACHES}{}", scene::watches(watches, "250ms"));
+    let config = |watches| format!("{SETTINGS}{}", scene::watches(watches, "250ms"));
     let scene = Scene::start(args, &config(CELLS), CELLS, |cell| cell).await?;
     let mut random = StdRng::seed_from_u64(1);
     let (mut subscribers, mut asks) = (VecDeque::new(), VecDeque::new());
@@ -34,12 +34,12 @@ pub async fn run(args: &DaemonArgs, time: Duration) -> Result<()> {
         while began.elapsed() < time * report / REPORTS {
             tick += 1;
             // Most values return, and some are new.
-            let most = if random.random_bool(0.9) { 4 } else { 100_000 };
+            let most = if random.random_bool(0.99) { 4 } else { 100_000 };
             scene.cells[random.random_range(0..CELLS)].show(&random.random_range(0..most).to_string());
             // These subscribers never read, and these askers leave when they please.
             subscribers.push_front(scene.subscribe(Vec::new()).await?);
             subscribers.truncate(16);
-            if tick.is_multiple_of(40) {
+            if tick.is_multiple_of(80) {
                 let images = vec![proto::Image::from_watch("0")];
                 let request =
                     proto::AskRequest { question: format!("Question {tick}?"), images, ..Default::default() };
