@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::{
-    Answerer, Event, Subscription, WatchError, WatchStatus,
+    Answerer, Event, Subscription, WatchError,
     eye::{self, Eye},
     hub::Hub,
 };
@@ -124,10 +124,6 @@ impl Playback {
             }
             _ => Ok(event),
         }
-    }
-
-    pub fn status(&self) -> Vec<WatchStatus> {
-        self.hub.status()
     }
 
     /// The time in the recording of the frame that was shown last.
