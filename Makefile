@@ -23,7 +23,7 @@ help: ## List the targets
 demo: build ## Set up, build, and watch a HUD that glanced draws itself
 	"$(GLANCED)" demo
 
-test: lint test-tools node_modules/.package-lock.json ## Set up, lint, and run the tests
+test: lint test-tools node_modules/.package-lock.json $(VENV)/ready ## Set up, lint, and run the tests
 	$(CARGO) test --release $(CARGO_FLAGS) $(MLX_TEST_FLAGS)
 
 install: build-tools ## Set up, build, and install glanced in Cargo's bin folder
@@ -54,9 +54,9 @@ lint-python: $(VENV)/ready
 	"$(VENV)/bin/ruff" check $(PYTHON_FILES)
 	"$(VENV)/bin/mypy" --cache-dir "$(VENV)/mypy-cache" $(PYTHON_FILES)
 
-$(VENV)/ready: scripts/lint-requirements.txt | test-tools
+$(VENV)/ready: scripts/lint-requirements.txt tests/clients/requirements.txt examples/python/requirements.txt | test-tools
 	python3 -m venv "$(VENV)"
-	"$(VENV)/bin/pip" install --quiet --requirement $<
+	"$(VENV)/bin/pip" install --quiet $(addprefix --requirement ,$^)
 	touch "$@"
 
 build-tools:

@@ -1,6 +1,6 @@
 # Benchmarks. docs/performance.md gives the method.
 
-.PHONY: bench bench-450m bench-gate
+.PHONY: bench bench-450m bench-gate bench-history
 
 MODEL ?= HuggingFaceTB/SmolVLM-256M-Instruct
 PEER_BUILD = $(CARGO_TARGET_DIR)/llama-server
@@ -17,6 +17,9 @@ bench-450m: build $(PEER) random-450m ## Time crops on a random model of LFM2.5-
 
 bench-gate: build-tools ## Time the change gate beside an exact comparison
 	$(CARGO) bench $(CARGO_FLAGS) --bench gate
+
+bench-history: build ## Time queries of a history of a million readings
+	$(CARGO) bench $(CARGO_FLAGS) --bench history
 
 $(PEER_BUILD)/bin/llama-server:
 	$(MAKE) "$(LLAMA_CPP)/convert_hf_to_gguf.py"

@@ -37,6 +37,18 @@ brew_install() {
     done
 }
 
+# Debian has no grpcurl. The test that needs it also looks in the target folder.
+install_grpcurl() {
+    prefix=${CARGO_TARGET_DIR:-target}/grpcurl
+    if has grpcurl || [ -x "$prefix/bin/grpcurl" ]; then return; fi
+    if has micromamba; then
+        mkdir -p "$(dirname "$prefix")"
+        micromamba create --yes --quiet --prefix "$(cd "$(dirname "$prefix")" && pwd)/grpcurl" --channel conda-forge grpcurl
+    else
+        echo "There is no grpcurl, and no micromamba to install it with: its test is skipped" >&2
+    fi
+}
+
 case "${1-}" in
 build)
     debian="build-essential ca-certificates cmake git libclang-dev pkg-config"
@@ -46,6 +58,7 @@ test)
     debian="ffmpeg python3-venv shellcheck xvfb"
     mac="ffmpeg shellcheck"
     has node || debian="$debian nodejs npm" mac="$mac node"
+    install_grpcurl
     has chromium || debian="$debian chromium"
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy

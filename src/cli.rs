@@ -7,6 +7,7 @@ mod chat;
 mod demo;
 mod doctor;
 mod history;
+mod mcp;
 mod open;
 mod pause;
 mod remove;
@@ -75,6 +76,8 @@ enum Command {
     Status,
     /// Show past readings, with or without a daemon
     History(history::Args),
+    /// Serve the watches to an agent, by the Model Context Protocol on standard input and output
+    Mcp,
     /// List the displays and windows that can be watched
     Sources,
     /// Check that this machine can capture, load the model and read a number
@@ -154,6 +157,7 @@ impl Command {
             Self::Replay(args) => replay::run(args, common).await,
             Self::Status => status::run(common).await,
             Self::History(args) => history::run(args, common).await,
+            Self::Mcp => mcp::run(common).await,
             Self::Sources => sources::run(common).await,
             Self::Service(args) => service::run(args, common).await,
             Self::Open(args) => open::run(args, common).await,

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{service::Routes, transport::Server};
 use tonic_reflection::server::Builder as Reflection;
 
-pub use self::standing::Obstacle;
+pub use self::{convert::kind, standing::Obstacle};
 use self::{
     glanced_server::GlancedServer,
     service::Service,

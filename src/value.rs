@@ -13,7 +13,7 @@ use std::hash::{Hash, Hasher};
 
 pub use serde_json::Value;
 
-pub use self::{grammar::Pattern, question::Subject, schema::Schema};
+pub use self::{grammar::Pattern, parse::says_nothing, question::Subject, schema::Schema};
 use crate::limits::OverLimit;
 
 /// What a watch or a typed ask expects.

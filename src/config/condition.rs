@@ -7,7 +7,7 @@ use regex::Regex;
 use super::KeyError;
 use crate::{
     json, limits,
-    value::{Kind, Value},
+    value::{Kind, Value, says_nothing},
 };
 
 /// Unchecked.
@@ -99,11 +99,11 @@ impl Condition {
     }
 
     /// `None` where a null says nothing either way: a number that cannot be read may still be
-    /// low, but text that is not there does not match.
-    pub fn is_met_by(&self, value: &Value) -> Option<bool> {
+    /// low, and doubtful text may still match, but text that is not there does not.
+    pub fn is_met_by(&self, value: &Value, text: &str) -> Option<bool> {
         if value.is_null() {
             let on_text = |test: &Test| matches!(test, Test::Matches(_) | Test::Equals(Value::String(_)));
-            return self.0.iter().any(on_text).then_some(false);
+            return (says_nothing(text) && self.0.iter().any(on_text)).then_some(false);
         }
         Some(self.0.iter().all(|test| match test {
             Test::Above(limit) => value.as_f64().is_some_and(|number| number > *limit),

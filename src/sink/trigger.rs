@@ -14,7 +14,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use self::latch::Latch;
+pub use self::latch::Latch;
 use self::worker::Worker;
 use crate::{
     config::{Config, TriggerConfig},

@@ -10,10 +10,9 @@ impl Kind {
     /// Null where the text holds nothing of this type.
     pub fn parse(&self, text: &str) -> Value {
         let text = text.trim();
-        let says_nothing = text.is_empty() || text.eq_ignore_ascii_case(NOTHING);
         match self {
             Kind::Text => (!text.is_empty()).then_some(text).into(),
-            Kind::Pattern(pattern) => (!says_nothing && pattern.matches(text)).then_some(text).into(),
+            Kind::Pattern(pattern) => (!says_nothing(text) && pattern.matches(text)).then_some(text).into(),
             Kind::Integer(bounds) => numeral::read(text, true)
                 .and_then(|numeral| numeral.parse::<i64>().ok())
                 .filter(|&integer| bounds.contain(integer as f64))
@@ -39,6 +38,11 @@ impl Kind {
             _ => text,
         }
     }
+}
+
+/// Whether the model found nothing to read.
+pub fn says_nothing(text: &str) -> bool {
+    text.trim().is_empty() || text.trim().eq_ignore_ascii_case(NOTHING)
 }
 
 /// In any letter case, and not as part of a longer word.

@@ -1,8 +1,9 @@
 //! The history: its command, its RPC, and subscriptions that resume from it.
 
-use std::fs;
-
-use glanced::proto::{QueryHistoryRequest, Reading, RemoveWatchRequest, SubscribeRequest, event::Kind};
+use glanced::proto::{
+    PauseWatchRequest, QueryHistoryRequest, Reading, RemoveWatchRequest, ResumeWatchRequest,
+    SubscribeRequest, event::Kind,
+};
 use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 use serde_json::json;
 use tonic::Code;
@@ -41,6 +42,16 @@ async fn next(events: &mut Events) -> Result<(u64, bool), (u64, u64)> {
 async fn ids(home: &Home, flags: &[&str]) -> Vec<u64> {
     let printed = home.run(&[&["history", "--json"], flags].concat()).await.readings();
     printed.iter().map(|reading| reading["id"].as_u64().unwrap()).collect()
+}
+
+/// Writes `old.db`: the version 1 fixture, and readings that never expire, up to id 2500.
+fn old_history(home: &Home, text: &str) {
+    let db = rusqlite::Connection::open(home.path("old.db")).unwrap();
+    db.execute_batch(include_str!("../fixtures/history-v1.sql")).unwrap();
+    let more = "WITH RECURSIVE n (id) AS (SELECT 9 UNION ALL SELECT id + 1 FROM n WHERE id < 2500)
+        INSERT INTO readings SELECT id, 'w', 0, 4102444800000, ?, '-5', NULL, 'model', 1.5, 0 FROM n";
+    db.execute(more, [text]).unwrap();
+    db.execute("UPDATE state SET next_id = 2501", []).unwrap();
 }
 
 async fn stop(daemon: Daemon, signal: Signal) {
@@ -96,6 +107,25 @@ async fn a_subscriber_resumes_across_a_restart_with_no_gap_or_duplicate() {
     let id = read(&daemon, &window, &[]).await[0].id;
     let mut events = resume(&daemon, 5).await;
     assert_eq!((next(&mut events).await, next(&mut events).await), (Err((6, id - 1)), Ok((id, false))));
+}
+
+#[tokio::test]
+async fn a_subscriber_that_is_slow_to_catch_up_still_gets_every_reading() {
+    let (_screen, window, home) = arcade();
+    // More than the connection's buffers hold.
+    old_history(&home, &" ".repeat(4000));
+    let mut daemon = home.daemon(TINY_MODEL, &format!("{SCORE}[history]\nfile = \"old.db\"")).await;
+    read(&daemon, &window, &[]).await;
+    let mut events = resume(&daemon, 8).await;
+    read(&daemon, &window, &["1", "2"]).await;
+    // More events than a subscriber may be behind.
+    for _ in 0..520 {
+        daemon.client.pause_watch(PauseWatchRequest { name: "score".to_owned() }).await.unwrap();
+        daemon.client.resume_watch(ResumeWatchRequest { name: "score".to_owned() }).await.unwrap();
+    }
+    for id in 9..=read(&daemon, &window, &[]).await[0].id {
+        assert_eq!(next(&mut events).await.map(|(id, _)| id), Ok(id));
+    }
 }
 
 #[tokio::test]
@@ -164,17 +194,13 @@ async fn a_disk_that_takes_no_more_stops_the_history_alone_and_only_for_so_long(
 async fn csv_has_no_formula_and_a_long_history_is_shown_whole() {
     let home = Home::new();
     home.write("config.toml", "[history]\nfile = \"old.db\"");
-    let more = "WITH RECURSIVE n (id) AS (SELECT 9 UNION ALL SELECT id + 1 FROM n WHERE id < 2500)
-        INSERT INTO readings SELECT id, 'w', 0, 0, '=cmd(\"a,b\")', '-5', NULL, 'model', 1.5, 0 FROM n";
-    let old =
-        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/history-v1.sql")).unwrap();
-    rusqlite::Connection::open(home.path("old.db")).unwrap().execute_batch(&(old + more)).unwrap();
+    old_history(&home, "=cmd(\"a,b\")");
     let config = ["--config", "config.toml"];
     assert_eq!(ids(&home, &config).await, Vec::from_iter(7..=2500));
     assert_eq!(ids(&home, &[&config[..], &["--limit", "1500"]].concat()).await, Vec::from_iter(1001..=2500));
     assert_eq!(ids(&home, &[&config[..], &["--search", "FAILED build"]].concat()).await, [8]);
     let csv = home.run(&[&["history", "--csv", "--limit", "1"], &config[..]].concat()).await;
     let expected = "id,watch,frame,captured_at,text,value,served_by,latency_ms,confidence,stale\n\
-        2500,w,0,1970-01-01T00:00:00.000Z,\"'=cmd(\"\"a,b\"\")\",-5,model,1.5,,false\n";
+        2500,w,0,2100-01-01T00:00:00.000Z,\"'=cmd(\"\"a,b\"\")\",-5,model,1.5,,false\n";
     assert_eq!(csv.succeeded().stdout, expected);
 }

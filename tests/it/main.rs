@@ -7,7 +7,10 @@ mod demo;
 #[cfg(target_os = "linux")]
 mod doctor;
 #[cfg(target_os = "linux")]
+mod examples;
+#[cfg(target_os = "linux")]
 mod history;
+mod mcp;
 #[cfg(target_os = "linux")]
 mod page;
 mod reload;

@@ -11,7 +11,9 @@ mod process;
 pub mod xvfb;
 
 use std::{
-    env, fs,
+    env,
+    ffi::OsStr,
+    fs,
     io::Cursor,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -95,14 +97,20 @@ impl Home {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_glanced"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_glanced"));
+        command.args(args);
+        command
+    }
+
+    /// Any program, in the surroundings that the commands get.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
         for (name, _) in
             env::vars().filter(|(name, _)| name.starts_with("XDG_") || name.starts_with("GLANCED_"))
         {
             command.env_remove(name);
         }
         command
-            .args(args)
             .current_dir(self.folder.path())
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")

@@ -32,6 +32,13 @@ impl Latch {
         Self { condition, hold, cooldown, spent_on: None, cool_at: Duration::ZERO, candidate: None }
     }
 
+    /// Keeps this reading's value from counting as a change.
+    pub fn count_changes_from(&mut self, reading: &Reading) {
+        if self.condition.is_any_change() {
+            self.spent_on = Some(json::value(&reading.value));
+        }
+    }
+
     /// Takes the events of one watch.
     pub fn observe(&mut self, event: &Kind, now: Duration) {
         match event {
@@ -71,7 +78,7 @@ impl Latch {
         let (value, last) = (json::value(&reading.value), self.candidate.take());
         let any_change = self.condition.is_any_change();
         let spent = self.spent_on.as_ref().is_some_and(|spent| !any_change || *spent == value);
-        match self.condition.is_met_by(&value) {
+        match self.condition.is_met_by(&value, &reading.text) {
             Some(false) => self.spent_on = None,
             Some(true) if !spent => {
                 let continued = last.filter(|last| !any_change || last.reading.value == reading.value);
@@ -111,13 +118,15 @@ mod tests {
     }
 
     /// A word a second: a value in JSON, with `?` if it is stale; `~` for a change; `x` for a loss of
-    /// sight; `.` for nothing. Gives the seconds at which it fires.
+    /// sight; `.` for nothing;
+    /// `doubtful` for text that has no value. Gives the seconds at which it fires.
     fn play(mut latch: Latch, script: &str) -> Vec<u64> {
         let mut fired = Vec::new();
         for (second, word) in (0..).zip(script.split(' ')) {
             let event = match word {
                 "." => Kind::Heartbeat(Default::default()),
                 "~" => Kind::Changed(Default::default()),
+                "doubtful" => Kind::Reading(Reading { text: "Error".to_owned(), ..Reading::default() }),
                 "x" => Kind::Capture(Default::default()),
                 _ => Kind::Reading(Reading {
                     value: proto::Value::from_json(serde_json::from_str(word.trim_end_matches('?')).unwrap()),
@@ -148,7 +157,10 @@ mod tests {
     fn text_that_goes_and_returns_fires_again() {
         let condition = RawCondition { equals: Some("Error".into()), ..Default::default() };
         assert_eq!(
-            play(latch(condition, value::Kind::Text, 0, 0), r#""ERROR" null "error" "errors""#),
+            play(
+                latch(condition, value::Kind::Text, 0, 0),
+                r#""ERROR" null "error" doubtful "error" "errors""#
+            ),
             [0, 2]
         );
     }

@@ -1,0 +1,169 @@
+//! What the tools do. Each call connects afresh, so the daemon may start and stop at any time.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
+use tonic::Streaming;
+
+use super::arguments::{Ask, ReadWatch, SearchHistory, WaitFor};
+use crate::{
+    cli::past::{self, Past},
+    client::{self, Client},
+    config::{RawCondition, RawWatch},
+    json,
+    proto::{self, ask_response, capture::State, event::Kind},
+    serve,
+    sink::{Latch, Query},
+};
+
+/// How long `read_watch` waits for a reading that is on its way.
+const READ_PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_WAIT_SECONDS: f64 = 24.0 * 60.0 * 60.0;
+const MOST_READINGS: usize = 1000;
+
+pub struct Tools {
+    pub socket: PathBuf,
+}
+
+impl Tools {
+    pub async fn list_watches(&self) -> Result<Value> {
+        let status = self.daemon().await?.get_status(proto::GetStatusRequest {}).await?.into_inner();
+        Ok(json!({"watches": status.watches.iter().map(summary).collect::<Vec<_>>()}))
+    }
+
+    pub async fn read_watch(&self, ReadWatch { watch }: ReadWatch) -> Result<Value> {
+        let mut events = self.subscribe(&watch).await?;
+        let settled = async {
+            loop {
+                let status = self.status_of(&watch).await?;
+                let starting = status.capture.is_some_and(|capture| capture.state() == State::Starting);
+                if !(starting || status.pending) || !status.error.is_empty() {
+                    return anyhow::Ok(());
+                }
+                next(&mut events).await?;
+            }
+        };
+        timeout(READ_PATIENCE, settled).await.unwrap_or(Ok(()))?;
+        Ok(summary(&self.status_of(&watch).await?))
+    }
+
+    pub async fn ask(&self, Ask { question, watch, kind, choices, max_tokens }: Ask) -> Result<Value> {
+        let kind = kind.or_else(|| (!choices.is_empty()).then(|| "choice".to_owned()));
+        let kind = kind.map(|kind| RawWatch { kind: Some(kind), choices, ..RawWatch::default() }.kind());
+        let request = proto::AskRequest {
+            question,
+            images: watch.into_iter().map(proto::Image::from_watch).collect(),
+            r#type: kind.transpose()?.map(Into::into),
+            decoding: Some(proto::Decoding { max_tokens, ..Default::default() }),
+            ..Default::default()
+        };
+        let mut responses = self.daemon().await?.ask(request).await?.into_inner();
+        while let Some(response) = responses.message().await? {
+            if let Some(ask_response::Kind::Answer(answer)) = response.kind {
+                return Ok(only(json::answer(&answer), &["text", "value", "confidence", "stop_reason"]));
+            }
+        }
+        bail!("the daemon ended the answer early")
+    }
+
+    pub async fn search_history(&self, search: SearchHistory) -> Result<Value> {
+        let limit = search.limit.unwrap_or(20);
+        ensure!((1..=MOST_READINGS).contains(&limit), "`limit` must be from 1 to {MOST_READINGS}");
+        let query = Query {
+            watches: search.watch.into_iter().collect(),
+            since: search.since.as_deref().map(past::time).transpose()?,
+            until: search.until.as_deref().map(past::time).transpose()?,
+            words: search.words.unwrap_or_default(),
+            before_id: search.before_id,
+            limit: limit + 1,
+            newest_first: true,
+            ..Query::default()
+        };
+        let found = Past::find(&self.socket, None).await?.query(query).await?;
+        let readings: Vec<_> = found.iter().take(limit).map(json::reading).collect();
+        Ok(json!({"readings": readings, "more": found.len() > limit}))
+    }
+
+    pub async fn wait_for(&self, wait: WaitFor) -> Result<Value> {
+        let hold = seconds("hold_seconds", wait.hold_seconds.unwrap_or(0.0))?;
+        let patience = seconds("timeout_seconds", wait.timeout_seconds.unwrap_or(30.0))?;
+        let before = self.status_of(&wait.watch).await?;
+        let kind = serve::kind(before.watch.and_then(|watch| watch.r#type).unwrap_or_default())?;
+        let equals = wait.equals.map(|equals| json!(equals));
+        let condition = RawCondition { above: wait.above, below: wait.below, equals, matches: wait.matches };
+        let mut latch = Latch::new(condition.resolve(&kind)?, hold, Duration::ZERO);
+        if let Some(reading) = before.reading {
+            latch.count_changes_from(&reading);
+            // So that a wait of no time is a test of the present.
+            latch.observe(&Kind::Reading(reading), Duration::ZERO);
+        }
+        let (mut events, start) = (self.subscribe(&wait.watch).await?, Instant::now());
+        loop {
+            let now = start.elapsed();
+            if let Some(reading) = latch.fire(now) {
+                return Ok(json!({"met": true, "reading": json::reading(&reading)}));
+            }
+            if now >= patience {
+                let last = self.status_of(&wait.watch).await?;
+                let (state, message) = json::capture(&last.capture);
+                let reading = last.reading.as_ref().map(json::reading);
+                return Ok(json!({"met": false, "reading": reading, "state": state, "message": message}));
+            }
+            let wake = latch.due().map_or(patience, |due| due.min(patience));
+            if let Ok(event) = timeout(wake - now, next(&mut events)).await {
+                latch.observe(&event?, start.elapsed());
+            }
+        }
+    }
+
+    async fn daemon(&self) -> Result<Client> {
+        Ok(client::connect(&self.socket).await?)
+    }
+
+    async fn status_of(&self, watch: &str) -> Result<proto::WatchStatus> {
+        let request = proto::GetWatchRequest { name: watch.to_owned() };
+        Ok(self.daemon().await?.get_watch(request).await?.into_inner())
+    }
+
+    async fn subscribe(&self, watch: &str) -> Result<Streaming<proto::Event>> {
+        let request = proto::SubscribeRequest {
+            watches: vec![watch.to_owned()],
+            no_tokens: true,
+            ..Default::default()
+        };
+        Ok(self.daemon().await?.subscribe(request).await?.into_inner())
+    }
+}
+
+async fn next(events: &mut Streaming<proto::Event>) -> Result<Kind> {
+    loop {
+        match events.message().await?.context("the daemon has stopped")?.kind {
+            Some(Kind::Removed(removed)) => bail!("the watch {:?} was removed", removed.watch),
+            Some(kind) => return Ok(kind),
+            None => {}
+        }
+    }
+}
+
+fn seconds(name: &str, seconds: f64) -> Result<Duration> {
+    ensure!(
+        (0.0..=LONGEST_WAIT_SECONDS).contains(&seconds),
+        "`{name}` must be from 0 to {LONGEST_WAIT_SECONDS}"
+    );
+    Ok(Duration::from_secs_f64(seconds))
+}
+
+fn summary(status: &proto::WatchStatus) -> Value {
+    let keys =
+        ["name", "window", "display", "ask", "type", "choices", "state", "message", "error", "reading"];
+    let mut summary = only(json::watch_status(status), &keys);
+    summary["fresh"] = status.reading.as_ref().is_some_and(|reading| !reading.stale).into();
+    summary
+}
+
+/// Every key costs an agent tokens.
+fn only(mut object: Value, keys: &[&str]) -> Value {
+    keys.iter().map(|key| (*key, object[*key].take())).collect()
+}
