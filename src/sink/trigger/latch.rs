@@ -118,8 +118,8 @@ mod tests {
     }
 
     /// A word a second: a value in JSON, with `?` if it is stale; `~` for a change; `x` for a loss of
-    /// sight; `.` for nothing;
-    /// `doubtful` for text that has no value. Gives the seconds at which it fires.
+    /// sight; `.` for nothing; `doubtful` for text that has no value. Gives the seconds at which it
+    /// fires.
     fn play(mut latch: Latch, script: &str) -> Vec<u64> {
         let mut fired = Vec::new();
         for (second, word) in (0..).zip(script.split(' ')) {
