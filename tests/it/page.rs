@@ -28,6 +28,7 @@ rect = [20, 120, 140, 70] # measured twice
 every = "500 ms"
 ask = 'What number is shown?'
 image_tokens = 64
+settle = "1ms"
 
 [[watch]]
 name = "ammo"
@@ -114,6 +115,7 @@ rect = [10, 110, 160, 90] # measured twice
 every = "2s"
 ask = 'What number is shown?'
 image_tokens = 64
+settle = "1ms"
 text_color = "#181a22"
 
 [[watch]]

@@ -4,6 +4,8 @@ use std::{
     fs,
     net::{TcpListener, TcpStream},
     os::unix::fs::{PermissionsExt, symlink},
+    pin::pin,
+    time::Duration,
 };
 
 use eventsource_stream::Eventsource;
@@ -12,6 +14,7 @@ use glanced::proto::OpenPageRequest;
 use reqwest::{Client, Method, RequestBuilder, Url};
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::support::{Home, TINY_MODEL, eventually, patiently, xvfb::Xvfb};
 
@@ -124,6 +127,19 @@ async fn another_host_or_origin_is_refused_even_with_the_token() {
             assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_connection_past_the_limit_waits_for_another_to_close() {
+    let home = Home::new();
+    let _daemon = home.daemon(TINY_MODEL, "").await;
+    let page = Visitor::of(&address(&home, "url").await);
+    let connect = |_| TcpStream::connect(("127.0.0.1", page.url.port().unwrap())).unwrap();
+    let mut idle: Vec<_> = (0..128).map(connect).collect();
+    let mut waiting = pin!(code(page.get("/")));
+    assert!(timeout(Duration::from_secs(1), &mut waiting).await.is_err());
+    idle.pop();
+    assert_eq!(patiently("the page", waiting).await, 200);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use tokio::{task, time::Instant};
 use super::{Reply, Site};
 use crate::{
     config::{Draft, Edit, EditError, KeyError, Keys},
-    infer::{Origin, Progress, Request},
+    infer::{Origin, Progress, Request, ServedBy},
     serve::{convert::milliseconds, error::Failure},
     watch::{self, WatchError},
 };
@@ -84,6 +84,7 @@ pub async fn trial(State(site): State<Arc<Site>>, Json(mut change): Json<Change>
         "value": answer.value,
         "text": answer.text,
         "confidence": answer.confidence,
+        "cached": answer.served_by == ServedBy::Cache,
         "total_ms": milliseconds(started.elapsed()),
     })))
 }

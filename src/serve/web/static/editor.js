@@ -139,9 +139,10 @@ async function tryIt() {
   showTrial("", "Reading…");
   try {
     /** @type {Answer} */
-    const { value, text, confidence, total_ms } = await (await post("/api/trial", change(), signal)).json();
+    const answer = await (await post("/api/trial", change(), signal)).json();
+    const { value, text, confidence, cached, total_ms } = answer;
     const remark = value === null ? `nothing of this type in “${text}”` : `confidence ${percent(confidence)}`;
-    showTrial(valueText(value), `${remark}, in ${duration(total_ms)}`);
+    showTrial(valueText(value), `${remark}, ${cached ? "cached" : `in ${duration(total_ms)}`}`);
   } catch (error) {
     if (signal.aborted) return;
     showTrial("", "");

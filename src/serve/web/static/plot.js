@@ -58,10 +58,12 @@ export class Plot {
     const numbers = runs.flatMap(({ value }) => (typeof value === "number" ? [value] : []));
     const numeric = numbers.length > 0 && typeof runs.at(-1)?.value === "number";
     const [low, high] = [Math.min(...numbers), Math.max(...numbers)];
-    const kinds = [...new Set(this.#points.map(({ value }) => valueText(value)))];
-    find(this.#element, "svg", SVGElement).replaceChildren(...(numeric ? steps(runs, low, high) : bands(runs, kinds)));
+    const kinds = [...new Set(runs.map(({ value }) => valueText(value)))];
+    const shapes = numeric ? steps(runs, low, high) : bands(runs, kinds);
+    find(this.#element, "svg", SVGElement).replaceChildren(...shapes);
     write(part(this.#element, ".since"), runs.length ? ago(start) : "No history yet");
-    write(part(this.#element, ".range"), numeric && low < high ? `${low} to ${high}` : "");
+    const range = low < high ? [`${low} to ${high}`] : [];
+    part(this.#element, ".range").replaceChildren(...(numeric ? range : legend(kinds)));
   }
 }
 
@@ -97,6 +99,15 @@ function bands(runs, kinds) {
     const band = shape("rect", { x: from, width: to - from, y: 35, height: 40, "data-tone": tone });
     band.appendChild(shape("title", {})).textContent = valueText(value);
     return band;
+  });
+}
+
+/** None once a colour stands for several values. @param {string[]} kinds */
+function legend(kinds) {
+  return (kinds.length > TONES ? [] : kinds).map((kind, tone) => {
+    const key = Object.assign(document.createElement("span"), { textContent: kind });
+    key.dataset.tone = `${tone}`;
+    return key;
   });
 }
 

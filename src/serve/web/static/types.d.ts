@@ -80,5 +80,6 @@ export interface Answer {
   value: unknown;
   text: string;
   confidence: number | null;
+  cached: boolean;
   total_ms: number;
 }
