@@ -3,9 +3,11 @@
 mod area;
 mod changes;
 mod choose;
+#[cfg(target_os = "macos")]
+mod macos;
 mod replay;
-#[cfg(not(target_os = "linux"))]
-mod unsupported;
+#[cfg(any(target_os = "macos", test))]
+mod streamed;
 #[cfg(target_os = "linux")]
 mod x11;
 
@@ -22,8 +24,8 @@ use crate::picture::{Picture, Rect};
 pub fn system_screen() -> Arc<dyn Screen> {
     #[cfg(target_os = "linux")]
     let screen = x11::X11Screen::from_environment();
-    #[cfg(not(target_os = "linux"))]
-    let screen = unsupported::Unsupported;
+    #[cfg(target_os = "macos")]
+    let screen = streamed::StreamedScreen::new(macos::ScreenCaptureKit::default());
     Arc::new(screen)
 }
 

@@ -1,11 +1,13 @@
 //! The geometry that every platform's capture shares.
 
+#[cfg(any(target_os = "linux", test))]
 use image::RgbImage;
 
 use super::{State, Unavailable};
 use crate::picture::Rect;
 
 /// One more request costs about as much as copying this many pixels.
+#[cfg(any(target_os = "linux", test))]
 const FETCH_OVERHEAD: u64 = 128 * 128;
 
 /// The part of a region that lies in `visible`, both in the source's coordinates.
@@ -19,6 +21,7 @@ pub fn clip(rect: Option<Rect>, visible: Rect) -> Result<Rect, Unavailable> {
     })
 }
 
+#[cfg(any(target_os = "linux", test))]
 pub fn shift(rect: Rect, (right, down): (i32, i32)) -> Rect {
     Rect { x: rect.x.saturating_add(right), y: rect.y.saturating_add(down), ..rect }
 }
@@ -36,6 +39,7 @@ pub fn hull(a: Rect, b: Rect) -> Rect {
 }
 
 /// Few rects to fetch, such that each wanted one lies wholly in one of them.
+#[cfg(any(target_os = "linux", test))]
 pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
     let pixels = |rect: Rect| u64::from(rect.width) * u64::from(rect.height);
     let cheaper_as_one = |a, b| pixels(hull(a, b)) <= pixels(a) + pixels(b) + FETCH_OVERHEAD;
@@ -50,6 +54,7 @@ pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
 }
 
 /// What is left of `rects` outside all the holes.
+#[cfg(any(target_os = "linux", test))]
 pub fn subtract(mut rects: Vec<Rect>, holes: &[Rect]) -> Vec<Rect> {
     for &hole in holes {
         let mut left = Vec::with_capacity(rects.len());
@@ -73,6 +78,7 @@ pub fn subtract(mut rects: Vec<Rect>, holes: &[Rect]) -> Vec<Rect> {
 }
 
 /// Paints the holes black in an image that shows `shown`.
+#[cfg(any(target_os = "linux", test))]
 pub fn blank(image: &mut RgbImage, shown: Rect, holes: &[Rect]) {
     for hole in holes.iter().filter_map(|hole| hole.intersect(shown)) {
         let hole = shift(hole, (-shown.x, -shown.y));

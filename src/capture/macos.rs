@@ -1,0 +1,88 @@
+//! ScreenCaptureKit. This only translates: `streamed` makes the decisions.
+
+mod buffer;
+mod displays;
+mod stream;
+
+use std::{
+    env,
+    sync::{
+        Arc, Once,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use objc2::rc::autoreleasepool;
+use objc2_core_graphics::{CGMainDisplayID, CGPreflightScreenCaptureAccess, CGRequestScreenCaptureAccess};
+use screencapturekit::prelude::{CGRect, SCError, SCShareableContent, SCWindow};
+
+use self::stream::Stream;
+use super::{
+    State, Unavailable,
+    choose::Names,
+    streamed::{self, Area, Feed, Pane, Plan, Survey, System},
+};
+
+#[derive(Default)]
+pub struct ScreenCaptureKit {
+    /// Whether the last survey worked, which it does only with the permission.
+    proven: AtomicBool,
+}
+
+impl System for ScreenCaptureKit {
+    type Stream = Stream;
+
+    fn check_permission(&self) -> Result<(), Unavailable> {
+        if self.proven.load(Ordering::Relaxed) || CGPreflightScreenCaptureAccess() {
+            return Ok(());
+        }
+        // Asking is also what puts the program on the list in System Settings.
+        static ASK: Once = Once::new();
+        ASK.call_once(|| _ = CGRequestScreenCaptureAccess());
+        Err(denied())
+    }
+
+    fn survey(&self) -> Result<Survey, Unavailable> {
+        let survey = autoreleasepool(|_| {
+            let content = content()?;
+            let monitors = content.displays().iter().filter_map(displays::monitor).collect();
+            Ok(Survey { monitors, panes: content.windows().iter().map(pane).collect() })
+        });
+        self.proven.store(survey.is_ok(), Ordering::Relaxed);
+        survey
+    }
+
+    fn stream(&self, plan: &Plan, interval: Duration, feed: Arc<Feed>) -> Result<Stream, Unavailable> {
+        autoreleasepool(|_| Stream::start(&content()?, plan, interval, feed).map_err(|error| failed(&error)))
+    }
+}
+
+fn content() -> Result<SCShareableContent, Unavailable> {
+    // Connects to the window server. Without that, a process with no windows can abort in a filter.
+    CGMainDisplayID();
+    SCShareableContent::get().map_err(|error| failed(&error))
+}
+
+fn pane(window: &SCWindow) -> Pane {
+    let apps = window.owning_application().map(|app| vec![app.application_name(), app.bundle_identifier()]);
+    Pane {
+        id: window.window_id(),
+        names: Names { title: window.title().unwrap_or_default(), apps: apps.unwrap_or_default() },
+        bounds: area(window.frame()).rounded(),
+        on_screen: window.is_on_screen(),
+        layer: window.window_layer(),
+    }
+}
+
+fn area(CGRect { origin, size }: CGRect) -> Area {
+    Area([origin.x, origin.y, size.width, size.height])
+}
+
+fn denied() -> Unavailable {
+    streamed::denied(&env::current_exe().unwrap_or_default(), env::var("TERM_PROGRAM").ok().as_deref())
+}
+
+fn failed(error: &SCError) -> Unavailable {
+    State::Disconnected.because(format!("ScreenCaptureKit failed: {error}; glanced keeps trying"))
+}

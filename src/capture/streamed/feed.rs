@@ -1,0 +1,165 @@
+//! Where one stream's callbacks leave their news for the source's thread.
+
+use std::{
+    mem,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::{Area, Pixels, Plan};
+use crate::{
+    capture::{Grab, Placement, Region, Shot, State, Unavailable, area, changes::Changes},
+    picture::Rect,
+};
+
+pub struct Frame {
+    pub pixels: Arc<dyn Pixels>,
+    /// In pixels, since the last frame. If there are none, all of it counts as changed.
+    pub dirty: Vec<Area>,
+    /// What the system says of the source's size and scale, in any form that changes when they do.
+    pub shape: [Option<f64>; 4],
+}
+
+/// Why a stream has stopped.
+#[derive(Clone, Debug)]
+pub enum End {
+    ByUser,
+    Failed(Unavailable),
+}
+
+pub struct Feed {
+    news: Mutex<News>,
+    arrived: Condvar,
+}
+
+struct News {
+    latest: Latest,
+    changes: Changes,
+    shape: Option<[Option<f64>; 4]>,
+    reshaped: bool,
+    /// When the frame came, until it has been looked at.
+    came_at: Option<SystemTime>,
+}
+
+enum Latest {
+    Awaited,
+    Frame(Arc<dyn Pixels>),
+    Suspended,
+    Ended(End),
+}
+
+/// The latest frame, and what the regions want of it.
+pub(super) struct Look {
+    pub is_new: bool,
+    pub reshaped: bool,
+    pixels: Option<Arc<dyn Pixels>>,
+    grab: Grab,
+    /// In points, with the index of their region.
+    crops: Vec<(usize, Rect)>,
+}
+
+impl Feed {
+    pub(super) fn new() -> Self {
+        let news = News {
+            latest: Latest::Awaited,
+            changes: Changes::new(),
+            shape: None,
+            reshaped: false,
+            came_at: None,
+        };
+        Self { news: Mutex::new(news), arrived: Condvar::new() }
+    }
+
+    pub fn frame(&self, Frame { pixels, dirty, shape }: Frame) {
+        self.tell(|news| {
+            if dirty.is_empty() || !matches!(news.latest, Latest::Frame(_)) {
+                news.changes = Changes::new();
+            } else {
+                news.changes.record(dirty.into_iter().map(Area::covered).collect());
+            }
+            news.reshaped |= news.shape.replace(shape).is_some_and(|old| old != shape);
+            (news.latest, news.came_at) = (Latest::Frame(pixels), Some(SystemTime::now()));
+        });
+    }
+
+    /// The last frame is no longer what the source shows, and no other has taken its place.
+    pub fn suspend(&self) {
+        self.tell(|news| news.latest = Latest::Suspended);
+    }
+
+    pub fn end(&self, end: End) {
+        // The user's stop counts, whatever else the system says before or after it.
+        let mut news = self.news.lock();
+        if !matches!(news.latest, Latest::Ended(End::ByUser)) {
+            news.latest = Latest::Ended(end);
+        }
+        self.arrived.notify_all();
+    }
+
+    pub(super) fn was_stopped_by_user(&self) -> bool {
+        matches!(self.news.lock().latest, Latest::Ended(End::ByUser))
+    }
+
+    fn tell(&self, change: impl FnOnce(&mut News)) {
+        let mut news = self.news.lock();
+        if !matches!(news.latest, Latest::Ended(_)) {
+            change(&mut news);
+            self.arrived.notify_all();
+        }
+    }
+
+    /// Waits only for a stream's first frame: after that, silence means that nothing has changed.
+    pub(super) fn look(&self, plan: &Plan, regions: &[Region], patience: Duration) -> Result<Look, End> {
+        let mut news = self.news.lock();
+        self.arrived.wait_while_for(&mut news, |news| matches!(news.latest, Latest::Awaited), patience);
+        let failed = |state: State, why| Err(End::Failed(state.because(why)));
+        let pixels = match &news.latest {
+            Latest::Ended(end) => return Err(end.clone()),
+            Latest::Awaited => return failed(State::Stalled, "macOS sends no picture; glanced keeps trying"),
+            Latest::Frame(pixels) if pixels.size() != plan.size() => {
+                return failed(
+                    State::Disconnected,
+                    "macOS sends pictures of the wrong size; glanced keeps trying",
+                );
+            }
+            Latest::Frame(pixels) => Some(pixels.clone()),
+            Latest::Suspended => None,
+        };
+        let mut crops = Vec::new();
+        let shot = |(index, region): (usize, &Region)| match area::clip(region.rect, plan.bounds) {
+            Err(outside) => Shot::Unavailable(outside),
+            Ok(rect) => {
+                let unchanged = |since| news.changes.is_unchanged(plan.in_pixels(rect), since);
+                if pixels.is_none() || !region.since.is_some_and(unchanged) {
+                    crops.push((index, rect));
+                }
+                Shot::Unchanged
+            }
+        };
+        let shots = regions.iter().enumerate().map(shot).collect();
+        let came_at = news.came_at.take();
+        let grab = Grab { at: came_at.unwrap_or_else(SystemTime::now), stamp: news.changes.now(), shots };
+        Ok(Look { is_new: came_at.is_some(), reshaped: mem::take(&mut news.reshaped), pixels, grab, crops })
+    }
+}
+
+impl Look {
+    /// Copies the pixels, which holds up no callback.
+    pub fn develop(mut self, plan: &Plan) -> Grab {
+        for (index, rect) in self.crops {
+            let image = self.pixels.as_ref().and_then(|pixels| pixels.crop(plan.in_pixels(rect)));
+            self.grab.shots[index] =
+                match image {
+                    Some(image) => {
+                        Shot::Picture(image.into(), Placement { origin: (rect.x, rect.y), scale: plan.scale })
+                    }
+                    None => Shot::Unavailable(State::Hidden.because(
+                        "macOS has paused the capture: the display is asleep, or the window is hidden",
+                    )),
+                };
+        }
+        self.grab
+    }
+}

@@ -1,0 +1,115 @@
+//! What to stream for a target.
+
+use std::collections::BTreeSet;
+
+use super::{Pane, Survey};
+use crate::{
+    capture::{
+        State, Target, Unavailable,
+        choose::{self, Exclusions},
+    },
+    picture::Rect,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub content: Content,
+    /// In points, from the source's own corner.
+    pub(super) bounds: Rect,
+    pub(super) scale: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Content {
+    Display(u32),
+    /// A filter can name only windows that exist. By naming those that may be seen, it also keeps out
+    /// a window that opens later, until a survey has judged it.
+    DisplayWith(u32, BTreeSet<u32>),
+    Window(u32),
+}
+
+/// How well a running stream serves its target now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    Good,
+    /// It leaves out a window that has opened, but shows nothing that it must not.
+    Incomplete,
+    Wrong,
+}
+
+impl Plan {
+    /// `pin` is as for [`choose::display`].
+    pub(super) fn new(
+        survey: &Survey,
+        target: &Target,
+        exclusions: &Exclusions,
+        pin: &mut Option<String>,
+    ) -> Result<Self, Unavailable> {
+        let plan =
+            |content, bounds, scale| Ok(Self { content, bounds: Rect { x: 0, y: 0, ..bounds }, scale });
+        if let Target::Window(text) = target {
+            let pane = window(&survey.panes, text, exclusions)?;
+            return plan(Content::Window(pane.id), pane.bounds, survey.scale_at(pane.bounds));
+        }
+        let name = choose::display(&survey.displays(), target, pin)?.name.clone();
+        let monitor = survey.monitors.iter().find(|monitor| monitor.name == name);
+        let monitor = monitor.expect("each display is made from a monitor");
+        let allowed = survey.panes.iter().filter(|pane| !exclusions.cover(&pane.names));
+        let content = match exclusions.is_empty() {
+            true => Content::Display(monitor.id),
+            false => Content::DisplayWith(monitor.id, allowed.map(|pane| pane.id).collect()),
+        };
+        plan(content, monitor.bounds, monitor.scale)
+    }
+
+    /// Of a frame, in pixels.
+    pub fn size(&self) -> (u32, u32) {
+        let frame = self.in_pixels(self.bounds);
+        (frame.width, frame.height)
+    }
+
+    /// For a rect within the bounds. Scales are whole numbers, so no pixel is ever split.
+    pub(super) fn in_pixels(&self, rect: Rect) -> Rect {
+        let scale = self.scale;
+        Rect {
+            x: rect.x * scale as i32,
+            y: rect.y * scale as i32,
+            width: rect.width * scale,
+            height: rect.height * scale,
+        }
+    }
+
+    /// `wanted` is the plan that `survey` gives.
+    pub(super) fn fit(&self, wanted: &Self, survey: &Survey) -> Fit {
+        match (&self.content, &wanted.content) {
+            _ if (self.bounds, self.scale) != (wanted.bounds, wanted.scale) => Fit::Wrong,
+            (Content::DisplayWith(display, shown), Content::DisplayWith(same, allowed))
+                if display == same =>
+            {
+                let fit = |pane: &Pane| match (shown.contains(&pane.id), allowed.contains(&pane.id)) {
+                    (true, false) => Fit::Wrong,
+                    (false, true) if pane.on_screen => Fit::Incomplete,
+                    _ => Fit::Good,
+                };
+                survey.panes.iter().map(fit).max().unwrap_or(Fit::Good)
+            }
+            (running, wanted) if running == wanted => Fit::Good,
+            _ => Fit::Wrong,
+        }
+    }
+}
+
+fn window<'a>(panes: &'a [Pane], text: &str, exclusions: &Exclusions) -> Result<&'a Pane, Unavailable> {
+    // An app's panels and menu bar items share its name, and must not rival its window.
+    let pane = match choose::window(panes.iter().filter(|pane| pane.is_ordinary()), text, exclusions) {
+        Err(why) if why.state == State::Gone => {
+            choose::window(panes.iter().filter(|pane| pane.on_screen), text, exclusions)
+        }
+        chosen => chosen,
+    }?;
+    if !pane.on_screen || pane.bounds.width == 0 || pane.bounds.height == 0 {
+        return Err(State::Hidden
+            .because(format!("the window {text:?} is minimised or on another Space; bring it into view")));
+    }
+    Ok(pane)
+}

@@ -1,0 +1,87 @@
+//! The displays and windows of one moment.
+
+use crate::{
+    capture::{
+        Display, Listing, Window,
+        choose::{Exclusions, Names},
+    },
+    picture::Rect,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    pub monitors: Vec<Monitor>,
+    pub panes: Vec<Pane>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Monitor {
+    pub id: u32,
+    /// Unique, and unlike the id the same after the display is plugged in again.
+    pub name: String,
+    /// In points. The main display's corner is the origin, so another's may be negative.
+    pub bounds: Rect,
+    pub scale: u32,
+    pub main: bool,
+}
+
+/// Any window, the menu bar, the wallpaper and tooltips included.
+#[derive(Clone, Debug)]
+pub struct Pane {
+    pub id: u32,
+    pub names: Names,
+    pub bounds: Rect,
+    pub on_screen: bool,
+    /// Documents lie at 0.
+    pub layer: i32,
+}
+
+impl AsRef<Names> for Pane {
+    fn as_ref(&self) -> &Names {
+        &self.names
+    }
+}
+
+impl Pane {
+    /// Apps keep many untitled windows that are never shown.
+    pub(super) fn is_ordinary(&self) -> bool {
+        self.layer == 0 && !self.names.title.is_empty()
+    }
+}
+
+impl Survey {
+    /// The main display is number 1, and the others follow from left to right.
+    pub(super) fn displays(&self) -> Vec<Display> {
+        let mut monitors: Vec<_> = self.monitors.iter().collect();
+        monitors.sort_by_key(|monitor| (!monitor.main, monitor.bounds.x, monitor.bounds.y));
+        let display = |(number, monitor): (u32, &Monitor)| Display {
+            number,
+            name: monitor.name.clone(),
+            bounds: monitor.bounds,
+            main: monitor.main,
+        };
+        (1..).zip(monitors).map(display).collect()
+    }
+
+    /// A window is drawn at the scale of the display that holds most of it.
+    pub(super) fn scale_at(&self, bounds: Rect) -> u32 {
+        let shared = |monitor: &&Monitor| {
+            let part = monitor.bounds.intersect(bounds);
+            (part.map(|part| u64::from(part.width) * u64::from(part.height)), monitor.main)
+        };
+        self.monitors.iter().max_by_key(shared).map_or(1, |monitor| monitor.scale)
+    }
+
+    pub(super) fn listing(&self, exclusions: &Exclusions) -> Listing {
+        let worth_listing = |pane: &&Pane| pane.is_ordinary() || pane.layer == 0 && pane.on_screen;
+        let panes = self.panes.iter().filter(worth_listing).filter(|pane| !exclusions.cover(&pane.names));
+        let windows = panes.map(|pane| Window {
+            id: pane.id,
+            title: pane.names.title.clone(),
+            app: pane.names.app().to_owned(),
+            bounds: pane.bounds,
+            visible: pane.on_screen,
+        });
+        Listing { displays: self.displays(), windows: windows.collect(), notes: Vec::new() }
+    }
+}
