@@ -19,6 +19,7 @@ dir=$(cd "$1" && pwd)
 case $dir in *[\',:]*) fail "the linker cannot take a folder with a quote, comma or colon in its path: $dir" ;; esac
 cd "$(dirname "$0")/.."
 scripts/setup.sh mlx
+scripts/bindings.sh mlx-sys "$dir"
 
 # The crate holds the source of MLX's C interface, which names the release of MLX that it wraps.
 crate=$("${CARGO:-cargo}" metadata --locked --format-version 1 --features mlx \
@@ -58,31 +59,15 @@ namespace std { using fmt::format; }
 #include <mlx/types/half_types.h>
 using mlx::core::bfloat16_t, mlx::core::float16_t;
 CPP
-cat >interface.h <<'C'
-typedef unsigned short bfloat16_t;
-typedef struct { unsigned short bits; } float16_t;
-C
 # Compiled as one file, so that MLX's headers are parsed once.
 for file in "$interface"/mlx/c/*.cpp; do echo "#include \"$file\""; done >>interface.cpp
-for file in "$interface"/mlx/c/*.h; do echo "#include \"$file\""; done >>interface.h
 
-set -- -I "$interface" -D HAS_BFLOAT16 -D HAS_FLOAT16
 # A soname that is a whole path needs no search at run time. OpenBLAS goes before MLX, whose own
 # BLAS is many times slower.
-c++ "$@" -I wheel/mlx/include -D FMT_HEADER_ONLY -std=c++20 -w -shared -fPIC interface.cpp -o libmlxc.so \
+c++ -I "$interface" -I wheel/mlx/include -D HAS_BFLOAT16 -D HAS_FLOAT16 -D FMT_HEADER_ONLY \
+    -std=c++20 -w -shared -fPIC interface.cpp -o libmlxc.so \
     -Wl,--no-undefined,--no-as-needed "-Wl,-soname,$dir/libmlxc.so,-rpath,$dir/wheel/mlx/lib" \
     -l:libopenblas.so.0 -L wheel/mlx/lib -l mlx
-
-# mlx-rs expects float16_t as bindgen renders it on a Mac. Later bindgens map size_t unasked.
-sizes=$(bindgen --help | grep -o -m 1 -e --size_t-is-usize || true)
-bindgen interface.h --output bindings.rs ${sizes:+"$sizes"} --no-doc-comments --no-layout-tests \
-    --allowlist-file '.*/mlx/c/[^/]*' --blocklist-type float16_t -- "$@"
-cat >>bindings.rs <<'RUST'
-pub type float16_t = __BindgenFloat16;
-#[repr(transparent)]
-#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
-pub struct __BindgenFloat16(pub u16);
-RUST
 
 cat >cargo.toml <<TOML
 $stamp

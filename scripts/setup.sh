@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs whatever is missing of the system packages that building or testing needs.
-# usage: setup.sh build|test|mlx
+# usage: setup.sh build|test|mlx|bindings
 set -eu
 
 fail() {
@@ -60,6 +60,7 @@ test)
     has node || debian="$debian nodejs npm" mac="$mac node"
     install_grpcurl
     has chromium || debian="$debian chromium"
+    debian="$debian systemd" mac="$mac actionlint"
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
     ;;
@@ -67,7 +68,11 @@ mlx)
     debian="bindgen build-essential libclang-dev libfmt-dev libopenblas0-pthread python3-venv"
     mac=
     ;;
-*) fail "usage: $0 build|test|mlx" ;;
+bindings)
+    debian="bindgen libclang-dev python3"
+    mac=
+    ;;
+*) fail "usage: $0 build|test|mlx|bindings" ;;
 esac
 
 has cargo || fail "Rust is missing: install it from https://rustup.rs"

@@ -207,6 +207,7 @@ impl Events {
         patiently("an event", search).await
     }
 
+    #[cfg(target_os = "linux")]
     pub async fn reading(&mut self) -> proto::Reading {
         let pick = |event| match event {
             event::Kind::Reading(reading) => Some(reading),
@@ -216,6 +217,7 @@ impl Events {
         self.find(pick).await
     }
 
+    #[cfg(target_os = "linux")]
     pub async fn capture_state(&mut self, state: proto::capture::State) -> proto::Capture {
         let pick = |event| match event {
             event::Kind::Capture(change) => change.capture.filter(|capture| capture.state() == state),

@@ -18,13 +18,20 @@ pub struct Process {
     stdout: watch::Receiver<String>,
     stderr: watch::Receiver<String>,
     /// How many bytes of `stdout` a test has waited for.
+    #[cfg(target_os = "linux")]
     awaited: usize,
 }
 
 impl Process {
     pub fn spawn(mut command: Command) -> Self {
         let mut child = command.spawn().unwrap();
-        Self { stdout: collect(child.stdout.take()), stderr: collect(child.stderr.take()), awaited: 0, child }
+        Self {
+            stdout: collect(child.stdout.take()),
+            stderr: collect(child.stderr.take()),
+            #[cfg(target_os = "linux")]
+            awaited: 0,
+            child,
+        }
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -32,6 +39,7 @@ impl Process {
     }
 
     /// Looks only past what it found the last time.
+    #[cfg(target_os = "linux")]
     pub async fn await_stdout(&mut self, text: &str) {
         let from = self.awaited;
         let printed = patiently(text, self.stdout.wait_for(|all| all[from..].contains(text))).await.is_ok();

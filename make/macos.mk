@@ -1,0 +1,28 @@
+# The Mac's code, which Linux can only type-check, and the workflow that builds and packs it.
+
+.PHONY: lint-macos lint-workflows dist
+
+ifeq ($(shell uname -s),Darwin)
+# MLX's build puts its Metal library here, and `glanced service install` takes it from here.
+MLX_SYS := $(shell awk -F '"' 'found { print $$2; exit } $$2 == "mlx-sys" && /^name/ { found = 1 }' Cargo.lock)
+export MLX_RS_METAL_PATH ?= $(HOME)/.mlx/lib/glanced-mlx-sys-$(MLX_SYS)
+else
+lint: lint-macos
+endif
+
+lint: lint-workflows
+
+lint-macos: test-tools ## Run clippy for Apple silicon, on Linux
+	scripts/check-macos.sh "$(CARGO_TARGET_DIR)/macos"
+
+# Debian does not package it.
+ACTIONLINT := $(or $(shell command -v actionlint),$(if $(filter Darwin,$(shell uname -s)),actionlint),$(CARGO_TARGET_DIR)/actionlint/bin/actionlint)
+
+lint-workflows: test-tools $(filter $(CARGO_TARGET_DIR)/%,$(ACTIONLINT))
+	"$(ACTIONLINT)" .github/workflows/*.yml
+
+$(CARGO_TARGET_DIR)/actionlint/bin/actionlint:
+	scripts/conda-forge.sh "$(CARGO_TARGET_DIR)/actionlint" actionlint
+
+dist: build ## Pack a release archive in target/dist
+	scripts/pack.sh "$(GLANCED)" "$(CARGO_TARGET_DIR)/dist" $(if $(filter mlx,$(FEATURES)),"$(MLX_RS_METAL_PATH)/mlx.metallib")
