@@ -11,6 +11,9 @@ CARGO_FLAGS = --locked $(if $(FEATURES),--features "$(FEATURES)")
 GLANCED = $(CARGO_TARGET_DIR)/release/glanced
 VENV = $(CARGO_TARGET_DIR)/venv
 
+# Tests build glanced itself quickly and with its assertions, on the optimised dependencies.
+CHECKED = $(addprefix --config profile.release.package.glanced.,opt-level=0 debug-assertions=true overflow-checks=true)
+
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
 PYTHON_FILES = $(filter %.py,$(SOURCES))
 SHELL_FILES = .ci/run $(filter %.sh,$(SOURCES))
@@ -24,7 +27,7 @@ demo: build ## Set up, build, and watch a HUD that glanced draws itself
 	"$(GLANCED)" demo
 
 test: lint test-tools node_modules/.package-lock.json $(VENV)/ready ## Set up, lint, and run the tests
-	$(CARGO) test --release $(CARGO_FLAGS) $(MLX_TEST_FLAGS)
+	$(CARGO) test --release $(CARGO_FLAGS) $(CHECKED) $(MLX_TEST_FLAGS)
 
 install: build-tools ## Set up, build, and install glanced in Cargo's bin folder
 	$(CARGO) install --path . --force $(CARGO_FLAGS)
