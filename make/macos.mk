@@ -10,7 +10,10 @@ else
 lint: lint-macos
 endif
 
+# Only the workflow depends on it, so a machine with no way to get actionlint can do without.
+ifneq ($(shell command -v actionlint || command -v micromamba || command -v brew),)
 lint: lint-workflows
+endif
 
 lint-macos: test-tools ## Run clippy for Apple silicon, on Linux
 	scripts/check-macos.sh "$(CARGO_TARGET_DIR)/macos"
