@@ -29,6 +29,10 @@ pub struct Answer {
 }
 
 impl Answer {
+    pub(super) fn is_below(&self, least: f32) -> bool {
+        self.confidence.is_some_and(|confidence| confidence < least)
+    }
+
     /// The same answer, for a request that caused none of its work.
     pub(super) fn reused(self) -> Self {
         let work = Work { prefilled_tokens: 0, tiles_encoded: 0, steps: 0, ..self.work };

@@ -15,12 +15,13 @@ use super::{Counters, InferError, Query, Stop};
 use crate::{
     engine::{EngineError, Logits},
     model::{Token, TokenKind},
-    value::Kind,
 };
 
 /// An answer is looping once it ends in this many equal stretches, of this many tokens together.
 const LOOP_REPEATS: usize = 4;
 const LOOP_TOKENS: usize = 64;
+/// A model is less sure than this of a full stop that it adds out of habit.
+const SEEN_FULL_STOP: f32 = 0.9;
 
 pub struct Decoder {
     language: Arc<Language>,
@@ -38,6 +39,10 @@ pub struct Decoder {
     thoughts: Transcript,
     text: Transcript,
     confidence: Confidence,
+    /// The prompt has opened a code fence, for text to be read out. The answer ends with it.
+    fenced: bool,
+    /// The text so far ends in a full stop that is probably not in the picture.
+    added_full_stop: bool,
     /// How many tokens the grammar has forced since the last step was counted.
     forced: usize,
     outcome: Option<Result<Stop, InferError>>,
@@ -87,8 +92,7 @@ impl Decoder {
         room: usize,
     ) -> Result<Self, InferError> {
         let decoding = query.decoding;
-        let grammar = query.kind.as_ref().and_then(Kind::grammar);
-        let grammar = grammar.map(|grammar| Grammar::new(language.compiler()?, grammar)).transpose()?;
+        let grammar = query.kind.as_ref().map(|kind| Grammar::of(kind, &language)).transpose()?.flatten();
         let mut text = Transcript::default();
         text.push(begun.as_bytes());
         Ok(Self {
@@ -102,7 +106,9 @@ impl Decoder {
             thinking: language.opens_thought(opening),
             thoughts: Transcript::default(),
             text,
-            confidence: Confidence::new(query.task().is_some_and(|task| !task.is_prose())),
+            confidence: Confidence::new(query.task()),
+            fenced: begun.ends_with("```\n"),
+            added_full_stop: false,
             forced: 0,
             outcome: None,
             grammar,
@@ -167,10 +173,16 @@ impl Decoder {
         let token = self.chooser.choose(&mut logits, &self.tokens).ok_or_else(|| {
             EngineError("the decoder's output is not finite: its weights may be corrupt".to_owned())
         })?;
+        let vocabulary = &self.language.vocabulary;
+        let spelling = vocabulary.spelling(token).trim_ascii();
+        let ends = vocabulary.kind(token) == TokenKind::End || (self.fenced && spelling.starts_with(b"``"));
         if !self.thinking {
-            self.confidence.add(&self.language.vocabulary, &logits, token, share);
+            let probability = self.confidence.add(vocabulary, self.text.text(), &logits, token, share);
+            if self.fenced && !ends && !spelling.is_empty() {
+                self.added_full_stop = spelling == b"." && probability < SEEN_FULL_STOP;
+            }
         }
-        if self.language.vocabulary.kind(token) == TokenKind::End {
+        if ends {
             return Ok(Some(Stop::End));
         }
         let forced = grammar.as_mut().map(|grammar| grammar.accept(token)).transpose()?.unwrap_or_default();
@@ -202,12 +214,19 @@ impl Decoder {
 
     /// `None` if the answer has not ended.
     pub fn finish(self) -> Option<Result<Decoded, InferError>> {
-        Some(self.outcome.clone()?.map(|stop| Decoded {
-            stop,
-            text: self.text().to_owned(),
-            thoughts: self.thoughts().to_owned(),
-            confidence: self.confidence.get(),
-            tokens: self.tokens.len(),
+        Some(self.outcome.clone()?.map(|stop| {
+            Decoded {
+                stop,
+                text: self
+                    .text()
+                    .strip_suffix('.')
+                    .filter(|_| self.added_full_stop)
+                    .unwrap_or(self.text())
+                    .to_owned(),
+                thoughts: self.thoughts().to_owned(),
+                confidence: self.confidence.get(),
+                tokens: self.tokens.len(),
+            }
         }))
     }
 }

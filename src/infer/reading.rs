@@ -14,7 +14,9 @@ use crate::{
 };
 
 /// A reading below this confidence gets a second look.
-const DOUBTFUL: f32 = 0.7;
+const DOUBTFUL: f32 = 0.8;
+/// Text has more tokens to be unsure of.
+const DOUBTFUL_TEXT: f32 = 0.6;
 /// Second looks add at most this share to the tower's runs.
 const SECOND_LOOK_PERCENT: u32 = 30;
 /// In hundredths of a tower run. The first reading may have its second look, and a long calm does
@@ -46,15 +48,14 @@ impl Readings {
         let mut answer = interpret(&task, complete(request.clone(), flight.clone()).await?);
         self.earn(answer.work);
 
-        let doubtful = answer.confidence.is_some_and(|confidence| confidence < DOUBTFUL);
+        let sure = if *task.kind == Kind::Text { DOUBTFUL_TEXT } else { DOUBTFUL };
         let has_crop = query.pictures().any(Look::can_vary);
-        if doubtful && has_crop && !task.is_prose() && self.spend(answer.work) {
+        if answer.is_below(sure) && has_crop && !task.is_prose() && self.spend(answer.work) {
             self.tally.update(|counters| counters.second_looks += 1);
             let again = Request { query: Query { look: Look::Second, ..query.clone() }, ..request.clone() };
-            answer = weigh(answer, interpret(&task, complete(again, flight).await?));
+            answer = surer(answer, interpret(&task, complete(again, flight).await?));
         }
-        if answer.confidence.zip(query.min_confidence).is_some_and(|(is, least)| f64::from(is) < least.get())
-        {
+        if answer.is_below(query.min_confidence.map_or(guesswork(&task), |least| least.get() as f32)) {
             answer.value = Value::Null;
         }
         Ok(answer)
@@ -96,15 +97,18 @@ fn interpret(task: &Task<'_>, answer: Answer) -> Answer {
     Answer { text: text.to_owned(), value, ..answer }
 }
 
-/// The surer of two looks, with the work of both. A rival value takes from its confidence.
-fn weigh(first: Answer, second: Answer) -> Answer {
-    let work = first.work + second.work;
-    let (mut best, other) =
-        if second.confidence > first.confidence { (second, first) } else { (first, second) };
-    if let (Some(confidence), Some(rival)) = (&mut best.confidence, other.confidence)
-        && best.value != other.value
-    {
-        *confidence *= 1.0 - rival / 2.0;
+/// The default `min_confidence`. A small model that sees nothing does not say so: it guesses.
+fn guesswork(task: &Task<'_>) -> f32 {
+    match task.kind {
+        Kind::Integer(_) | Kind::Number(_) => 0.45,
+        Kind::Text if task.is_prose() => 0.0,
+        Kind::Text | Kind::Pattern(_) | Kind::Choice(_) => 0.25,
+        Kind::Boolean | Kind::Json(_) => 0.0,
     }
-    Answer { work, ..best }
+}
+
+/// With the work of both looks.
+fn surer(first: Answer, second: Answer) -> Answer {
+    let work = first.work + second.work;
+    Answer { work, ..if second.confidence > first.confidence { second } else { first } }
 }

@@ -22,3 +22,19 @@ impl Picture {
         image.into()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use image::Rgb;
+
+    use super::*;
+
+    #[test]
+    fn a_tint_is_taken_out_and_noise_is_not_blown_up() {
+        let stretched = |pixels: [[u8; 3]; 2]| {
+            Picture::from(RgbImage::from_fn(2, 1, |x, _| Rgb(pixels[x as usize]))).with_full_contrast()
+        };
+        assert_eq!(stretched([[240, 20, 20], [180, 20, 20]]).rgb(), [255, 0, 0, 0, 0, 0]);
+        assert_eq!(stretched([[11; 3], [10; 3]]).rgb(), [8, 8, 8, 0, 0, 0]);
+    }
+}

@@ -55,13 +55,15 @@ fn has_phrase(text: &str, phrase: &str) -> bool {
     })
 }
 
-/// What a model read out: empty if it saw nothing. Only marks outside the quotes are the model's own.
+/// What a model read out: empty if it saw nothing. Marks within its quotes or fence are kept.
 fn unquoted(text: &str) -> &str {
     static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
-        let lead = r#"(?:(?:the|it|this)\b[^"“]{0,60}\b(?:says|reads|is|shows):? )?"#;
-        Regex::new(&format!(r#"(?is)^{lead}["“](.*?)(?:["”]\.?)?$"#)).expect("a valid pattern")
+        let lead = r#"(?:(?:the|it|this)\b[^"“`]{0,60}?\b(?:says|reads|is|shows):?\s+)?"#;
+        let quoted = r#"["“](.*?)(?:["”]\.?)?"#;
+        let fenced = "```(.*?)(?:```)?";
+        Regex::new(&format!("(?is)^{lead}(?:{quoted}|{fenced})$")).expect("a valid pattern")
     });
-    match QUOTED.captures(text).and_then(|found| found.get(1)) {
+    match QUOTED.captures(text).and_then(|found| found.get(1).or(found.get(2))) {
         Some(quoted) => quoted.as_str().trim(),
         None if text.trim_end_matches('.').eq_ignore_ascii_case(NOTHING) => "",
         None => text,

@@ -76,6 +76,8 @@ fn text_that_was_read_out_comes_bare() {
         (r#"It says: "Press "A" now""#, r#"Press "A" now"#),
         (r#"The text reads "cut sho"#, "cut sho"),
         (r#"cannot open "a.txt""#, r#"cannot open "a.txt""#),
+        ("The text reads:\n```\n\"Hi\"\nthere.", "\"Hi\"\nthere."),
+        ("The text reads:\n```", ""),
         (r#""None""#, "None"),
         ("None.", ""),
     ];

@@ -1,49 +1,80 @@
 //! How sure the model was of an answer.
 
 use super::choice::weights;
-use crate::model::{Token, TokenKind, Vocabulary};
+use crate::{
+    model::{Task, Token, TokenKind, Vocabulary},
+    value::Kind,
+};
+
+/// A model that leaves the grammar this much may only prefer other words. One that leaves less does
+/// not see such a value, however clear its pick among the rest.
+const FAIR_SHARE: f32 = 0.1;
 
 pub enum Confidence {
     /// Of prose, which can be put in many ways: the geometric mean of its tokens' probabilities.
     Typical { log_sum: f32, tokens: u32 },
     /// Of a value, which one wrong token spoils: the least of them.
-    Weakest(Option<f32>),
+    Weakest { least: Option<f32>, is_number: bool },
 }
 
 impl Confidence {
-    pub fn new(of_value: bool) -> Self {
-        if of_value { Self::Weakest(None) } else { Self::Typical { log_sum: 0.0, tokens: 0 } }
+    pub fn new(task: Option<Task<'_>>) -> Self {
+        match task.filter(|task| !task.is_prose()).map(|task| task.kind) {
+            Some(kind) => {
+                Self::Weakest { least: None, is_number: matches!(kind, Kind::Integer(_) | Kind::Number(_)) }
+            }
+            None => Self::Typical { log_sum: 0.0, tokens: 0 },
+        }
     }
 
-    /// `share` is the probability that the grammar left to these logits.
-    pub fn add(&mut self, vocabulary: &Vocabulary, logits: &[f32], chosen: Token, share: f32) {
+    /// Counts the token that follows `text`, and returns its own probability. `share` is the
+    /// probability that the grammar left to these logits.
+    pub fn add(
+        &mut self,
+        vocabulary: &Vocabulary,
+        text: &str,
+        logits: &[f32],
+        chosen: Token,
+        share: f32,
+    ) -> f32 {
         let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         let total: f32 = weights(logits, top).map(|(_, weight)| weight).sum();
+        let own = (logits[chosen as usize] - top).exp() / total;
         match self {
-            Self::Typical { log_sum, tokens } => {
-                *log_sum += logits[chosen as usize] - top - total.ln();
-                *tokens += 1;
-            }
-            Self::Weakest(least) => {
-                let gist = |token| gist(vocabulary, token);
-                let alike = weights(logits, top).filter(|&(token, _)| gist(token).eq(gist(chosen)));
-                let probability = share * alike.map(|(_, weight)| weight).sum::<f32>() / total;
-                *least = Some(least.unwrap_or(1.0).min(probability));
+            Self::Typical { log_sum, tokens } => (*log_sum, *tokens) = (*log_sum + own.ln(), *tokens + 1),
+            Self::Weakest { least, is_number } => {
+                let in_padding = *is_number && !text.is_empty() && text.bytes().all(|byte| byte == b'0');
+                let gist = |token| gist(vocabulary, token, in_padding);
+                let meant = gist(chosen);
+                let alike = weights(logits, top).filter(|&(token, _)| agree(&gist(token), &meant));
+                let probability = alike.map(|(_, weight)| weight).sum::<f32>() / total;
+                *least = Some(least.unwrap_or(1.0).min(probability * (share / FAIR_SHARE).min(1.0)));
             }
         }
+        own
     }
 
     pub fn get(&self) -> f32 {
         match *self {
             Self::Typical { tokens: 0, .. } => 0.0,
             Self::Typical { log_sum, tokens } => (log_sum / tokens as f32).exp(),
-            Self::Weakest(least) => least.unwrap_or(0.0),
+            Self::Weakest { least, .. } => least.unwrap_or(0.0),
         }
     }
 }
 
-/// What a token adds to a value. Doubt between `Yes` and `yes`, or a full stop and none, is no doubt.
-fn gist(vocabulary: &Vocabulary, token: Token) -> impl Iterator<Item = u8> {
+/// What a token adds to a value. Doubt about letter case, a full stop or the count of leading zeros
+/// is no doubt about the value.
+fn gist(vocabulary: &Vocabulary, token: Token, in_padding: bool) -> Vec<u8> {
     let bytes = if vocabulary.kind(token) == TokenKind::Text { vocabulary.spelling(token) } else { &[] };
-    bytes.iter().filter(|byte| !b" \n.,\"".contains(byte)).map(u8::to_ascii_lowercase)
+    let telling = bytes.iter().filter(|byte| !b" \n.,\"`".contains(byte));
+    telling.skip_while(|&&byte| in_padding && byte == b'0').map(u8::to_ascii_lowercase).collect()
+}
+
+/// `in` and `info` are two ways to begin one word.
+fn agree(a: &[u8], b: &[u8]) -> bool {
+    let begins = |word: &[u8], start: &[u8]| {
+        start.first().is_some_and(u8::is_ascii_alphabetic) && word.starts_with(start)
+    };
+    a == b || begins(a, b) || begins(b, a)
 }

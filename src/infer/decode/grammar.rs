@@ -4,7 +4,6 @@ use std::{fmt::Display, sync::Arc};
 
 use llguidance::{
     Matcher, ParserFactory,
-    api::TopLevelGrammar,
     toktrie::{TokEnv, TokRxInfo, TokTrie, TokenizerEnv},
 };
 
@@ -51,12 +50,26 @@ fn unfit(why: impl Display) -> InferError {
 pub struct Grammar {
     matcher: Matcher,
     end: Token,
+    /// A lone space, while it is ruled out. Models write one ahead of a digit, so a word that had to
+    /// follow it would be a guess.
+    banned: Option<Token>,
 }
 
 impl Grammar {
-    pub fn new(compiler: &ParserFactory, grammar: TopLevelGrammar) -> Result<Self, InferError> {
-        let matcher = Matcher::new(Ok(compiler.create_parser(grammar).map_err(unfit)?));
-        Ok(Self { matcher, end: compiler.tok_env().eos_token() })
+    /// `None` where any text will do.
+    pub fn of(kind: &Kind, language: &Language) -> Result<Option<Self>, InferError> {
+        let Some(grammar) = kind.grammar() else { return Ok(None) };
+        let compiler = language.compiler()?;
+        let trie = compiler.tok_env().tok_trie();
+        let is_word = match kind {
+            Kind::Choice(choices) => choices.iter().all(|choice| choice.starts_with(char::is_alphabetic)),
+            kind => *kind == Kind::Boolean,
+        };
+        Ok(Some(Self {
+            matcher: Matcher::new(Ok(compiler.create_parser(grammar).map_err(unfit)?)),
+            end: trie.eos_token(),
+            banned: trie.token_id(b" ").filter(|_| is_word),
+        }))
     }
 
     /// Rules out the tokens that do not fit, and returns the probability that is left.
@@ -64,7 +77,10 @@ impl Grammar {
     /// Once the value is whole, a wish to write anything else counts as a wish to end it. Were it
     /// dropped, the `%` of `94%` would hand its place to the likeliest digit.
     pub fn narrow(&mut self, logits: &mut [f32]) -> Result<f32, InferError> {
-        let mask = self.matcher.compute_mask_or_eos().map_err(unfit)?;
+        let mut mask = self.matcher.compute_mask_or_eos().map_err(unfit)?;
+        if let Some(banned) = self.banned.take() {
+            mask.disallow_token(banned);
+        }
         let fits = |token: usize| token < mask.len() && token != self.end as usize && mask.get(token);
         let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
         let (mut inside, mut outside) = (0.0, 0.0);

@@ -6,7 +6,7 @@ use super::*;
 use crate::{
     picture::Filter,
     testing::on_tiny_models,
-    value::{Bounds, Kind, Pattern, Schema, Value},
+    value::{Bounds, Finite, Kind, Pattern, Schema, Value},
 };
 
 on_tiny_models!(
@@ -21,6 +21,7 @@ fn typed(kind: Kind, seed: u32) -> Query {
     let decoding = Decoding { max_tokens: Some(200), ..Decoding::default() };
     Query {
         kind: Some(kind),
+        min_confidence: Finite::new(0.0),
         decoding,
         ..Query::about([crop(seed).resize((64, 208), Filter::Bilinear)], "Read it.")
     }
