@@ -72,12 +72,13 @@ impl Readings {
     }
 }
 
-/// Nothing can be read in a picture of one colour, and a model asked to try invents something. A
-/// question about that colour is another matter.
+/// Nothing can be seen in a picture of one colour, nor read in one without edges, and a model asked
+/// to try invents something. A question about that colour is another matter.
 pub fn of_blank(query: &Query) -> Option<Answer> {
     query.kind.as_ref()?;
-    query.pictures().next().filter(|_| query.pictures().all(Picture::is_uniform))?;
-    let task = query.task().filter(|task| task.subject.writing || !task.subject.color)?;
+    query.pictures().next().filter(|_| query.pictures().all(Picture::is_smooth))?;
+    let is_plain = || query.pictures().all(Picture::is_uniform);
+    let task = query.task().filter(|task| task.subject.writing || (!task.subject.color && is_plain()))?;
     Some(Answer {
         text: String::new(),
         thoughts: String::new(),

@@ -1,4 +1,4 @@
-//! Making faint characters plain.
+//! Telling faint characters from none, and making them plain.
 
 use image::RgbImage;
 
@@ -6,8 +6,17 @@ use super::Picture;
 
 /// A smaller range is not stretched in full, or noise would grow into shapes.
 const LEAST_RANGE: u8 = 32;
+/// Neighbouring pixels of a gradient differ by no more than this, and those of legible writing do.
+const SMOOTH_STEP: u8 = 4;
 
 impl Picture {
+    /// Whether the picture has no edge, and so no writing.
+    pub fn is_smooth(&self) -> bool {
+        let (rgb, row_bytes) = (self.rgb(), self.width() as usize * 3);
+        let gentle = |a: &[u8], b: &[u8]| a.iter().zip(b).all(|(a, b)| a.abs_diff(*b) <= SMOOTH_STEP);
+        rgb.chunks_exact(row_bytes).all(|row| gentle(row, &row[3..])) && gentle(rgb, &rgb[row_bytes..])
+    }
+
     /// Takes out a tint or a fade: each channel starts at 0, and the widest one reaches 255.
     pub fn with_full_contrast(&self) -> Picture {
         let levels = |channel: usize| self.image().pixels().map(move |pixel| pixel[channel]);
@@ -28,6 +37,14 @@ mod tests {
     use image::Rgb;
 
     use super::*;
+
+    #[test]
+    fn a_gradient_is_smooth_until_it_has_a_faint_mark() {
+        let mut image = RgbImage::from_fn(60, 20, |x, y| Rgb([x as u8 * 4, y as u8, 0]));
+        assert!(Picture::from(image.clone()).is_smooth());
+        image.get_pixel_mut(59, 19)[2] = 5;
+        assert!(!Picture::from(image).is_smooth());
+    }
 
     #[test]
     fn a_tint_is_taken_out_and_noise_is_not_blown_up() {

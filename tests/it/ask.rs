@@ -88,12 +88,16 @@ async fn a_bad_request_gets_its_code_and_cause() {
     let about = |images| question("What is it?", images);
     let said = |role: Role| vec![Message { role: role.into(), parts: vec!["Hi".to_owned().into()] }];
     let no_choices = ValueType { kind: value_type::Kind::Choice.into(), ..Default::default() };
+    let typed = |value_type| AskRequest { r#type: Some(value_type), ..about(vec![]) };
     let invalid = [
+        (typed(ValueType { pattern: "(".to_owned(), ..Default::default() }), "`pattern`"),
+        (typed(ValueType { schema: "{".to_owned(), ..Default::default() }), "`schema`"),
+        (AskRequest { min_confidence: Some(0.5), ..about(vec![]) }, "needs a type"),
         (question(" ", vec![raw(1)]), "nothing to answer"),
         (AskRequest { messages: said(Role::User), ..about(vec![]) }, "not both"),
         (AskRequest { messages: said(Role::Unspecified), ..Default::default() }, "role"),
         (AskRequest { messages: said(Role::Assistant), ..Default::default() }, "from the user"),
-        (AskRequest { r#type: Some(no_choices), ..about(vec![]) }, "choices"),
+        (typed(no_choices), "choices"),
         (about(vec![Image::default()]), "neither text nor an image"),
         (about(vec![Image::from_file(b"plain text".to_vec())]), "not a readable"),
         (about(vec![Image::from_rgb(2, 2, vec![0; 13])]), "12 bytes"),
@@ -113,6 +117,18 @@ async fn a_bad_request_gets_its_code_and_cause() {
     let unknown = daemon.ask(about(vec![Image::from_watch("x".repeat(1 << 20))])).await.unwrap_err();
     assert_eq!(unknown.code(), Code::NotFound, "{unknown}");
     daemon.ask(about(vec![raw(1)])).await.unwrap();
+}
+
+#[tokio::test]
+async fn the_command_holds_an_answer_to_a_schema() {
+    let home = Home::new();
+    let _daemon = home.daemon(TINY_MODEL, "").await;
+    let schema = json!({"properties": {"open": {"type": "boolean"}}}).to_string();
+    let ask = ["ask", "--json", "--max-tokens", "40", "--schema", &schema, "Is it open?"];
+    let answer = home.run(&ask).await.json().pop().unwrap();
+    assert!(answer["value"]["open"].is_boolean(), "{answer}");
+    let doubted = home.run(&[&ask[..], &["--min-confidence", "1"]].concat()).await.json().pop().unwrap();
+    assert_eq!((&doubted["value"], &doubted["text"]), (&json!(null), &answer["text"]));
 }
 
 #[tokio::test]

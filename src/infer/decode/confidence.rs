@@ -67,7 +67,7 @@ impl Confidence {
 /// is no doubt about the value.
 fn gist(vocabulary: &Vocabulary, token: Token, in_padding: bool) -> Vec<u8> {
     let bytes = if vocabulary.kind(token) == TokenKind::Text { vocabulary.spelling(token) } else { &[] };
-    let telling = bytes.iter().filter(|byte| !b" \n.,\"`".contains(byte));
+    let telling = bytes.iter().filter(|byte| !b" \n.,\"`{}".contains(byte));
     telling.skip_while(|&&byte| in_padding && byte == b'0').map(u8::to_ascii_lowercase).collect()
 }
 

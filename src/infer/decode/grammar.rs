@@ -53,6 +53,8 @@ pub struct Grammar {
     /// A lone space, while it is ruled out. Models write one ahead of a digit, so a word that had to
     /// follow it would be a guess.
     banned: Option<Token>,
+    /// Most of JSON is form, which a model may dislike while it is sure of the values.
+    is_json: bool,
 }
 
 impl Grammar {
@@ -68,6 +70,7 @@ impl Grammar {
         Ok(Some(Self {
             matcher: Matcher::new(Ok(compiler.create_parser(grammar).map_err(unfit)?)),
             end: trie.eos_token(),
+            is_json: matches!(kind, Kind::Json(_)),
             banned: trie.token_id(b" ").filter(|_| is_word),
         }))
     }
@@ -94,7 +97,7 @@ impl Grammar {
             logits[self.end as usize] = top + f32::max(outside, f32::MIN_POSITIVE).ln();
             return Ok(1.0);
         }
-        Ok(inside / (inside + outside))
+        Ok(if self.is_json { 1.0 } else { inside / (inside + outside) })
     }
 
     /// Takes the model's token, and returns those that must follow it.

@@ -10,7 +10,7 @@ use crate::{
 };
 
 fn number() -> Query {
-    let crop = RgbImage::from_fn(40, 20, |x, _| Rgb([x as u8; 3]));
+    let crop = RgbImage::from_fn(40, 20, |x, _| Rgb([x as u8 * 6; 3]));
     Query { kind: Some(Kind::Integer(Bounds::default())), ..Query::about([crop.into()], "What number?") }
 }
 

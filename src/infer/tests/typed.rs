@@ -1,11 +1,13 @@
 //! Typed answers. A random model knows nothing, so whatever is well formed here is the grammar's work.
 
+use image::{Rgb, RgbImage};
 use serde_json::json;
 
 use super::*;
 use crate::{
+    draw,
     picture::Filter,
-    testing::on_tiny_models,
+    testing::{on_tiny_models, smolvlm},
     value::{Bounds, Finite, Kind, Pattern, Schema, Value},
 };
 
@@ -85,4 +87,33 @@ async fn a_value_that_is_cut_short_is_null(settings: InferSettings) {
         let answer = ask(&infer, &of_length(typed(kind, 1), 1)).await;
         assert_eq!((answer.stop, answer.value, answer.work.answer_tokens), (Stop::Length, Value::Null, 1));
     }
+}
+
+#[tokio::test]
+async fn a_real_model_reads_what_is_there_and_no_more() {
+    let infer = Infer::start(InferSettings { max_tokens: 48, ..smolvlm() });
+    let written = |text| {
+        let mut image = RgbImage::from_fn(260, 30, |x, y| Rgb([20, 30 + y as u8, 60 + x as u8 / 8]));
+        draw::text(&mut image, text, (6, 4), 22, [255; 3]);
+        Picture::from(image)
+    };
+    let number = |max| Kind::Integer(Bounds { min: None, max: Finite::new(max) });
+    let (what_number, what_text) = ("What number is shown?", "What does it say?");
+    let cases = [
+        ("Fuel 1,250", number(2000.0), what_number, json!(1250)),
+        ("Fuel 1,250", number(999.0), what_number, json!(null)),
+        ("Fuel 1,250", Kind::Text, what_text, json!("Fuel 1,250")),
+        ("Fuel 1,250", Kind::Pattern(Pattern::new(r"\d,\d+").unwrap()), what_number, json!("1,250")),
+        ("Fuel 1,250", schema(json!({"fuel": {"type": "integer"}})), "How much fuel?", json!({"fuel": 1250})),
+        ("You found a secret", Kind::Text, what_text, json!("You found a secret")),
+        ("", number(2000.0), what_number, json!(null)),
+        ("", Kind::Text, what_text, json!(null)),
+    ];
+    let mut answers = Vec::new();
+    for (text, kind, question, _) in cases.clone() {
+        answers
+            .push(ask(&infer, &Query { kind: Some(kind), ..Query::about([written(text)], question) }).await);
+    }
+    let values: Vec<_> = answers.iter().map(|answer| answer.value.clone()).collect();
+    assert_eq!(values, cases.map(|case| case.3), "{answers:?}");
 }
