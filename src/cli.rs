@@ -4,9 +4,11 @@ mod add;
 mod ask;
 mod change;
 mod chat;
+mod completions;
 mod demo;
 mod doctor;
 mod history;
+mod man;
 mod mcp;
 mod open;
 mod pause;
@@ -98,6 +100,10 @@ enum Command {
     Remove(flags::WatchName),
     /// Free the model and its caches until they are next needed
     Unload,
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the man page
+    Man(man::Args),
 }
 
 #[derive(clap::Args)]
@@ -166,6 +172,8 @@ impl Command {
             Self::Pause(watch) => pause::run(watch.name, common).await,
             Self::Resume(watch) => resume::run(watch.name, common).await,
             Self::Remove(watch) => remove::run(watch.name, common).await,
+            Self::Completions(args) => completions::run(&args),
+            Self::Man(args) => man::run(&args),
             Self::Unload => unload::run(common).await,
         }
     }

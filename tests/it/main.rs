@@ -10,6 +10,7 @@ mod doctor;
 mod examples;
 #[cfg(target_os = "linux")]
 mod history;
+mod manual;
 #[cfg(target_os = "linux")]
 mod mcp;
 #[cfg(target_os = "linux")]
