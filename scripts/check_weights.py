@@ -62,16 +62,22 @@ def compare(folder: Path, name: str, padded: bool) -> None:
     agreed = 0
     for (file, question), ours in zip(cases, answers, strict=True):
         content = [{"type": "image"}, {"type": "text", "text": question}]
-        text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        text = processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True
+        )
         image = Image.open(folder / (f"view-{file}" if padded else file)).convert("RGB")
         options = {"do_image_splitting": False, "do_resize": False} if padded else {}
-        inputs = processor(text=text, images=[[image]], return_tensors="pt", add_special_tokens=False, **options)
+        inputs = processor(
+            text=text, images=[[image]], return_tensors="pt", add_special_tokens=False, **options
+        )
         ids = inputs["input_ids"][0].tolist()
         output = model.generate(**inputs, max_new_tokens=24, do_sample=False, repetition_penalty=1.0)
         theirs = processor.decode(output[0, len(ids) :], skip_special_tokens=True).strip()
         same_value = re.findall(r"\d+", theirs) == re.findall(r"\d+", ours["text"])
         agreed += same_value and ids == ours["ids"]
-        print(f"{file}: ids {'equal' if ids == ours['ids'] else 'DIFFER'}; {ours['text']!r} beside {theirs!r}")
+        print(
+            f"{file}: ids {'equal' if ids == ours['ids'] else 'DIFFER'}; {ours['text']!r} beside {theirs!r}"
+        )
     print(f"{agreed} of {len(cases)} agree")
     sys.exit(agreed != len(cases))
 
