@@ -164,15 +164,19 @@ impl Decoder {
 
     /// Adds the model's next token and any that it forces. Returns why the answer stops, if it does.
     fn choose(&mut self, mut logits: Logits) -> Result<Option<Stop>, InferError> {
+        let corrupt =
+            || EngineError("the decoder's output is not finite: its weights may be corrupt".to_owned());
+        // A token whose logit is no number would never be chosen, and the answer would look sound.
+        if logits.iter().any(|logit| logit.is_nan()) {
+            return Err(corrupt().into());
+        }
         let may_end = self.tokens.len() >= self.fewest_tokens;
         if !may_end {
             self.language.ends.iter().for_each(|&end| logits[end as usize] = f32::NEG_INFINITY);
         }
         let mut grammar = self.grammar.as_mut().filter(|_| !self.thinking);
         let share = grammar.as_mut().map_or(Ok(1.0), |grammar| grammar.narrow(&mut logits))?;
-        let token = self.chooser.choose(&mut logits, &self.tokens).ok_or_else(|| {
-            EngineError("the decoder's output is not finite: its weights may be corrupt".to_owned())
-        })?;
+        let token = self.chooser.choose(&mut logits, &self.tokens).ok_or_else(corrupt)?;
         let vocabulary = &self.language.vocabulary;
         let spelling = vocabulary.spelling(token).trim_ascii();
         let ends = vocabulary.kind(token) == TokenKind::End || (self.fenced && spelling.starts_with(b"``"));

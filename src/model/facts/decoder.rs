@@ -30,6 +30,7 @@ impl Shape {
         let keys = Keys { header, architecture };
         keys.check_plain()?;
         check_small_tensors(header)?;
+        check_epsilon(header, &keys.full("attention.layer_norm_rms_epsilon"))?;
 
         let (width, heads) = (keys.size("embedding_length")?, keys.size("attention.head_count")?);
         let head_size = keys.optional("attention.key_length")?.unwrap_or(width / heads);
@@ -40,6 +41,7 @@ impl Shape {
             && rotated.is_multiple_of(2)
             && head_size <= 1024;
         ensure!(sound, "its head sizes are impossible");
+        keys.check_rope_sections(head_size)?;
         let kv_heads = keys.kv_heads(heads)?;
         let attending = kv_heads.iter().filter(|&&count| count > 0);
         ensure!(
@@ -96,6 +98,12 @@ pub fn check_small_tensors(header: &Header) -> Result<()> {
     Ok(())
 }
 
+pub fn check_epsilon(header: &Header, key: &str) -> Result<()> {
+    let epsilon: f32 = header.get(key)?;
+    ensure!((0.0..=1.0).contains(&epsilon), "{key} cannot be {epsilon}");
+    Ok(())
+}
+
 /// The keys under an architecture's name.
 struct Keys<'a> {
     header: &'a Header,
@@ -135,6 +143,20 @@ impl Keys<'_> {
         }
         let scaling = self.header.optional(&self.full("rope.scaling.type"))?.unwrap_or("none");
         ensure!(["none", "linear", "yarn", "longrope"].contains(&scaling), "{scaling:?} is no RoPE scaling");
+        Ok(())
+    }
+
+    /// ggml divides by their sum, and asserts that it fits in a head.
+    fn check_rope_sections(&self, head_size: u32) -> Result<()> {
+        let key = self.full("rope.dimension_sections");
+        if self.architecture != "qwen35" && !self.header.values.contains_key(&key) {
+            return Ok(());
+        }
+        let sections: &[i32] = self.header.get(&key)?;
+        let sound = sections.iter().all(|&size| size >= 0)
+            && sections.iter().take(3).any(|&size| size > 0)
+            && sections.iter().map(|&size| i64::from(size)).sum::<i64>() <= head_size.into();
+        ensure!(sound, "its RoPE sections are impossible");
         Ok(())
     }
 
@@ -181,8 +203,6 @@ impl Keys<'_> {
                 let (key_heads, value_heads) = (size("ssm.group_count")?, size("ssm.time_step_rank")?);
                 let sound = inner == state * value_heads && value_heads.is_multiple_of(key_heads);
                 ensure!(sound, "its delta net's sizes are impossible");
-                let sections: &[i32] = self.header.get(&self.full("rope.dimension_sections"))?;
-                ensure!(sections.iter().take(3).any(|&size| size > 0), "its RoPE sections are empty");
                 Ok((history("ssm.conv_kernel")? - 1) * (inner + 2 * key_heads * state) + state * inner)
             }
             _ => bail!("one of its layers has no KV heads"),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{
     ImageFacts, Lfm2Images,
-    decoder::{Shape, check_small_tensors},
+    decoder::{Shape, check_epsilon, check_small_tensors},
     tower::Tower,
 };
 use crate::{model::gguf::Header, picture::Filter};
@@ -111,6 +111,5 @@ fn check_key_types(header: &Header) -> Result<()> {
     }
     header.optional::<u32>("clip.minicpmv_query_num")?;
     header.optional::<i32>("clip.minicpmv_version")?;
-    header.get::<f32>("clip.vision.attention.layer_norm_epsilon")?;
-    Ok(())
+    check_epsilon(header, "clip.vision.attention.layer_norm_epsilon")
 }

@@ -83,6 +83,25 @@ fn refuses_what_llama_cpp_would_abort_on() {
 }
 
 #[test]
+fn refuses_the_damage_with_which_fuzzing_ended_the_daemon() {
+    let clean = headers("qwen35");
+    for (file, key, value, expected) in [
+        (0, "qwen35.rope.dimension_sections", Value::from(vec![70_000, 3, 2, 0]), "RoPE sections"),
+        (0, "qwen35.rope.dimension_sections", vec![-5, 3, 2, 0].into(), "RoPE sections"),
+        (0, "qwen35.attention.layer_norm_rms_epsilon", (-1f32).into(), "cannot be -1"),
+        (1, "clip.vision.attention.layer_norm_epsilon", f32::NAN.into(), "cannot be NaN"),
+        (1, "clip.vision.block_count", 0u32.into(), "sizes are impossible"),
+    ] {
+        let mut pair = clean.clone();
+        pair[file].set(key, value);
+        assert!(read(&pair).expect_err(key).to_string().contains(expected), "{key}");
+    }
+    let [text, mut tower] = clean;
+    tower.tensors.retain(|tensor| tensor.name != "v.blk.0.attn_qkv.bias");
+    assert!(read(&[text, tower]).unwrap_err().to_string().contains("attn_qkv.bias"));
+}
+
+#[test]
 fn no_value_of_any_key_causes_a_panic() {
     let values = [0, 1, 3, 1 << 16, u32::MAX].map(Value::U32);
     for clean in [headers("lfm2-norm"), headers("qwen35")] {

@@ -33,6 +33,7 @@ impl<'a> Tower<'a> {
             stated.is_ok_and(|stated| stated.is_none_or(|stated| u64::from(stated) == expected))
         };
         let sound = width > 0
+            && layers > 0
             && width.is_multiple_of(heads)
             && is("head_count_kv", heads)
             && is("head_dim", width / heads)
@@ -116,6 +117,10 @@ impl<'a> Tower<'a> {
             for &(module, times) in attention {
                 let output = self.linear(&[name(module)], self.width)?;
                 ensure!(output == times * self.width, "{} has the wrong width", name(module));
+            }
+            // mtmd loads a layer without it, and then adds it.
+            if self.kind == "qwen3vl_merger" {
+                self.shape(&name("attn_qkv.bias"))?;
             }
             // mtmd swaps the two back for SmolVLM's first files, which have their names mixed up.
             let swapped =

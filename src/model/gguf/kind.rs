@@ -16,9 +16,21 @@ impl Kind {
     pub const BF16: Self = Self(sys::GGML_TYPE_BF16);
     pub const Q8_0: Self = Self(sys::GGML_TYPE_Q8_0);
 
+    /// ggml loads tensors of these types, and crashes when it multiplies by one.
+    const NOT_FOR_WEIGHTS: [sys::ggml_type; 7] = [
+        sys::GGML_TYPE_I8,
+        sys::GGML_TYPE_I16,
+        sys::GGML_TYPE_I32,
+        sys::GGML_TYPE_I64,
+        sys::GGML_TYPE_F64,
+        sys::GGML_TYPE_Q8_1,
+        sys::GGML_TYPE_Q8_K,
+    ];
+
     pub fn from_code(code: u32) -> Option<Self> {
+        let usable = code < sys::GGML_TYPE_COUNT && !Self::NOT_FOR_WEIGHTS.contains(&code);
         // Retired types keep their numbers, with a block of no elements.
-        (code < sys::GGML_TYPE_COUNT).then_some(Self(code)).filter(|kind| kind.block().0 > 0)
+        usable.then_some(Self(code)).filter(|kind| kind.block().0 > 0)
     }
 
     pub fn code(self) -> u32 {
