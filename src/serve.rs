@@ -188,8 +188,9 @@ async fn serve(
         stopping.run_until_cancelled(health::follow(&reporter, infer.state(), standing)).await;
         health::close(reporter).await;
     };
-    let served =
-        Server::builder().add_routes(routes).serve_with_incoming_shutdown(connections, until_stopped);
+    // By default h2 drops a connection, subscriptions and all, when 20 calls are cancelled in a burst.
+    let mut server = Server::builder().http2_max_pending_accept_reset_streams(Some(limits::SUBSCRIBERS.most));
+    let served = server.add_routes(routes).serve_with_incoming_shutdown(connections, until_stopped);
     if let Err(error) = served.await {
         tracing::error!("the gRPC server failed: {error}");
     }

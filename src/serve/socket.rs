@@ -10,10 +10,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{UnixListener, UnixSocket};
+
+use crate::limits;
 
 const OWNER_ONLY: u32 = 0o600;
 const BACKLOG: u32 = 1024;
+/// Below the 10,240 that macOS allows.
+const OPEN_FILES: u64 = 4 * limits::SUBSCRIBERS.most as u64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SocketError {
@@ -41,6 +46,7 @@ impl Drop for Claim {
 }
 
 pub fn listen(path: &Path) -> Result<(UnixListener, Claim), SocketError> {
+    make_room_for_clients();
     let failed = |error| SocketError::Io(path.to_owned(), error);
     if fs::symlink_metadata(path).is_ok_and(|file| !file.file_type().is_socket()) {
         return Err(SocketError::NotASocket(path.to_owned()));
@@ -62,6 +68,17 @@ pub fn listen(path: &Path) -> Result<(UnixListener, Claim), SocketError> {
     }
     let listener = bind_privately(path).map_err(failed)?;
     Ok((listener, Claim { path: path.to_owned(), _lock: lock }))
+}
+
+/// A process starts with room for 256 open files on macOS and 1024 on Linux, and each client takes one.
+fn make_room_for_clients() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
+    if limit.current.is_some_and(|current| current < wanted)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit })
+    {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
 }
 
 fn open_lock(socket: &Path) -> io::Result<File> {
