@@ -15,6 +15,9 @@ mod draw;
 
 mod engine;
 
+#[cfg(test)]
+mod fuzz;
+
 mod infer;
 
 mod json;

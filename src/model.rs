@@ -4,6 +4,8 @@ mod checkpoint;
 mod facts;
 mod family;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod gguf;
 mod hub;
 mod import;

@@ -14,7 +14,7 @@ use tonic::{
 use tonic_prost::ProstEncoder;
 
 use super::error::Failure;
-use crate::limits::REQUEST_FIELDS;
+use crate::limits::{Limit, REQUEST_FIELDS};
 
 /// A field's key, length and contents.
 const READS_PER_FIELD: usize = 3;
@@ -46,15 +46,17 @@ impl<Response, Request: Message + Default> Decoder for BoundedCodec<Response, Re
     type Error = Status;
 
     fn decode(&mut self, bytes: &mut DecodeBuf<'_>) -> Result<Option<Request>, Status> {
-        let mut metered = Metered { bytes, reads_left: REQUEST_FIELDS.most * READS_PER_FIELD };
-        let why = match Request::decode(&mut metered) {
-            _ if metered.reads_left == 0 => {
-                format!("too many {}: the limit is {}", REQUEST_FIELDS.counts, REQUEST_FIELDS.most)
-            }
-            Ok(request) => return Ok(Some(request)),
-            Err(malformed) => malformed.to_string(),
-        };
-        Err(Failure::Invalid(why).into())
+        decode(bytes, REQUEST_FIELDS).map(Some).map_err(|why| Failure::Invalid(why).into())
+    }
+}
+
+fn decode<Request: Message + Default>(bytes: impl Buf, fields: Limit) -> Result<Request, String> {
+    let mut metered = Metered { bytes, reads_left: fields.most * READS_PER_FIELD };
+    match Request::decode(&mut metered) {
+        _ if metered.reads_left == 0 => {
+            Err(format!("too many {}: the limit is {}", fields.counts, fields.most))
+        }
+        decoded => decoded.map_err(|malformed| malformed.to_string()),
     }
 }
 
@@ -85,5 +87,33 @@ impl<B: Buf> Buf for Metered<B> {
     /// Spares an image one copy.
     fn copy_to_bytes(&mut self, count: usize) -> Bytes {
         self.bytes.copy_to_bytes(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::proto::{AskRequest, Decoding, Image};
+
+    #[test]
+    fn fuzz_requests() {
+        let sample = AskRequest {
+            question: "What is it?".to_owned(),
+            images: vec![Image::from_rgb(1, 1, vec![1, 2, 3]), Image::from_watch("hud"), Image::default()],
+            decoding: Some(Decoding { max_tokens: Some(300), ..Decoding::default() }),
+            min_confidence: Some(0.5),
+            ..AskRequest::default()
+        };
+        let encoded = |request: AskRequest| request.encode_to_vec();
+        crate::fuzz::run(2000, &[sample.encode_to_vec()], |bytes| {
+            let plain = AskRequest::decode(bytes).map(encoded).map_err(|error| error.to_string());
+            // Low limits make the meter run out at each place in turn.
+            for most in (1..12).chain([REQUEST_FIELDS.most]) {
+                let metered = decode(bytes, Limit::new("fields", most)).map(encoded);
+                let spent = metered.as_ref().is_err_and(|why| why.starts_with("too many fields"));
+                assert!(metered == plain || spent && most < REQUEST_FIELDS.most);
+            }
+            plain.is_ok()
+        });
     }
 }

@@ -4,8 +4,9 @@ use std::{
     error::Error,
     ffi::OsString,
     io::{BufRead, BufReader, Read},
+    num::NonZeroU32,
     path::{Path, PathBuf},
-    process::{Child, ChildStderr, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdout, Command, Stdio},
     sync::mpsc::{self, Receiver, Sender},
     thread::{self, JoinHandle},
     time::Duration,
@@ -20,6 +21,7 @@ use crate::limits;
 const PRINT_TIMES: &str = r"settb=AVTB,setpts=PTS-STARTPTS,metadata=mode=add:key=glanced:value=1,metadata=mode=print:key=glanced:direct=1:file='pipe\:2'";
 /// A frame's time has been sent by when the frame arrives, so only a broken ffmpeg takes this long.
 const TIME_WAIT: Duration = Duration::from_secs(30);
+const HEADER_BYTES: u64 = 64;
 
 pub struct Video {
     path: PathBuf,
@@ -55,16 +57,8 @@ impl Video {
         Ok(Self { path: path.into(), ffmpeg, frames: BufReader::new(frames), times, log })
     }
 
-    /// Reads one PPM image: three lines of header, then the pixels.
     fn read_frame(&mut self) -> Result<Option<Frame>, Box<dyn Error>> {
-        let header: Vec<String> = self.frames.by_ref().lines().take(3).collect::<Result<_, _>>()?;
-        let Some((width, height)) = header.get(1).and_then(|size| size.split_once(' ')) else {
-            return self.finish().map(|()| None);
-        };
-        let (width, height): (u32, u32) = (width.parse()?, height.parse()?);
-        limits::IMAGE_PIXELS.check((width as usize).saturating_mul(height as usize))?;
-        let mut image = RgbImage::new(width, height);
-        self.frames.read_exact(&mut image)?;
+        let Some(image) = read_image(&mut self.frames)? else { return self.finish().map(|()| None) };
         let offset = self.times.recv_timeout(TIME_WAIT).map_err(|_| "ffmpeg gave no time for a frame")?;
         Ok(Some(Frame { picture: image.into(), offset }))
     }
@@ -100,7 +94,22 @@ impl Drop for Video {
     }
 }
 
-fn read_log(log: ChildStderr, times: &Sender<Duration>) -> Option<String> {
+/// Reads one PPM image: three lines of header, then the pixels. `None` at the end of the stream.
+fn read_image(stream: &mut impl BufRead) -> Result<Option<RgbImage>, Box<dyn Error>> {
+    let header: Vec<String> = stream.by_ref().take(HEADER_BYTES).lines().take(3).collect::<Result<_, _>>()?;
+    if header.is_empty() {
+        return Ok(None);
+    }
+    // Waiting for an ffmpeg that is still writing would never end.
+    let (width, height) = header.get(1).and_then(|size| size.split_once(' ')).ok_or("a frame has no size")?;
+    let (width, height): (NonZeroU32, NonZeroU32) = (width.parse()?, height.parse()?);
+    limits::IMAGE_PIXELS.check((width.get() as usize).saturating_mul(height.get() as usize))?;
+    let mut image = RgbImage::new(width.get(), height.get());
+    stream.read_exact(&mut image)?;
+    Ok(Some(image))
+}
+
+fn read_log(log: impl Read, times: &Sender<Duration>) -> Option<String> {
     let mut complaint = None;
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
@@ -116,4 +125,30 @@ fn read_log(log: ChildStderr, times: &Sender<Duration>) -> Option<String> {
 /// From a line such as "frame:3    pts:120000  pts_time:0.12".
 fn time_in(line: &str) -> Option<i64> {
     line.rsplit_once(" pts_time:")?.0.rsplit_once(" pts:")?.1.trim().parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzz;
+
+    #[test]
+    fn fuzz_frames() {
+        fuzz::run(2000, &[b"P6\n2 1\n255\nabcdef"], |mut stream| {
+            let (length, read) = (stream.len(), read_image(&mut stream));
+            read.is_ok_and(|image| {
+                assert!(image.map_or(length == 0, |image| (1..length).contains(&image.len())));
+                true
+            })
+        });
+    }
+
+    #[test]
+    fn fuzz_log() {
+        let (sender, times) = mpsc::channel();
+        fuzz::run(2000, &[b"frame:3    pts:120000  pts_time:0.12\nglanced=1\n"], |log| {
+            let complaint = read_log(log, &sender);
+            times.try_iter().count() == 1 && complaint.is_none()
+        });
+    }
 }

@@ -108,6 +108,11 @@ mod tests {
     }
 
     #[test]
+    fn fuzz_messages() {
+        crate::fuzz::run(2000, &[CHAT], |file| parse(file).is_ok());
+    }
+
+    #[test]
     fn a_fault_is_named() {
         let faults: [(&[u8], &str); 7] = [
             (b"[{\"role\": \"user\", \"content\": \"caf\xe9\"}]", "save it as UTF-8"),

@@ -22,7 +22,7 @@ impl Header {
             .map_err(|error| ModelError::unusable(path)(anyhow::anyhow!("{error:#}; get the file again")))
     }
 
-    pub(super) fn read(source: impl Read, size: u64) -> Result<Self> {
+    pub(in crate::model) fn read(source: impl Read, size: u64) -> Result<Self> {
         let mut input = Input { source, size, at: 0 };
         ensure!(input.bytes()? == MAGIC, "this is not a GGUF file");
         let version = input.u32()?;
