@@ -55,7 +55,7 @@ build)
     mac="cmake"
     ;;
 test)
-    debian="ffmpeg python3-venv shellcheck xvfb"
+    debian="ffmpeg libfaketime python3-venv shellcheck xvfb"
     mac="ffmpeg shellcheck"
     has node || debian="$debian nodejs npm" mac="$mac node"
     install_grpcurl

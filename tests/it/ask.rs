@@ -2,14 +2,14 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use glanced::proto::{
-    AskRequest, Decoding, Image, Message, Role, Sampling, ServedBy, StopReason, UnloadModelRequest,
-    ValueType, ask_response, model, value_type,
+    AskRequest, Decoding, Image, Message, Role, Sampling, ServedBy, StopReason, ValueType, ask_response,
+    model, value_type,
 };
 use image::ImageFormat;
 use serde_json::json;
 use tonic::Code;
 
-use crate::support::{Home, Process, TINY_MODEL, encode, eventually, pattern, question};
+use crate::support::{Home, Process, TINY_MODEL, assert_refused, encode, eventually, pattern, question};
 
 fn raw(seed: u8) -> Image {
     let image = pattern(seed);
@@ -46,11 +46,11 @@ async fn the_same_pixels_hit_the_cache_however_they_are_sent() {
 #[tokio::test]
 async fn unloading_empties_the_caches_and_the_next_ask_loads_the_model() {
     let home = Home::new();
-    let mut daemon = home.daemon(TINY_MODEL, "").await;
+    let daemon = home.daemon(TINY_MODEL, "").await;
     let before = daemon.ask(question("What is it?", vec![raw(1)])).await.unwrap();
     assert!(daemon.counters().await.feature_bytes > 0);
 
-    daemon.client.unload_model(UnloadModelRequest {}).await.unwrap();
+    daemon.unload().await;
     assert_eq!(daemon.status().await.model.unwrap().state(), model::State::Unloaded);
     let counters = daemon.counters().await;
     assert_eq!((counters.answer_bytes, counters.prefix_bytes, counters.feature_bytes), (0, 0, 0));
@@ -110,9 +110,7 @@ async fn a_bad_request_gets_its_code_and_cause() {
         (question(&"a".repeat(1 << 20), vec![]), "bytes of text"),
     ];
     for (request, cause) in invalid {
-        let refusal = daemon.ask(request).await.unwrap_err();
-        assert_eq!(refusal.code(), Code::InvalidArgument, "{refusal}");
-        assert!(refusal.message().contains(cause), "{cause:?} is not in {refusal}");
+        assert_refused(daemon.ask(request).await, Code::InvalidArgument, cause);
     }
     let unknown = daemon.ask(about(vec![Image::from_watch("x".repeat(1 << 20))])).await.unwrap_err();
     assert_eq!(unknown.code(), Code::NotFound, "{unknown}");

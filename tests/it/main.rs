@@ -1,6 +1,8 @@
 //! Tests through the real binary, one module a topic.
 
 mod ask;
+#[cfg(target_os = "linux")]
+mod bad_input;
 mod chat;
 mod daemon;
 mod demo;
@@ -8,6 +10,8 @@ mod demo;
 mod doctor;
 #[cfg(target_os = "linux")]
 mod examples;
+#[cfg(target_os = "linux")]
+mod faults;
 #[cfg(target_os = "linux")]
 mod history;
 mod manual;

@@ -96,6 +96,21 @@ impl Home {
         fs::write(path, contents).unwrap();
     }
 
+    /// Copies a tiny model to the folder `model`, where a test may spoil it.
+    #[cfg(target_os = "linux")]
+    pub fn copy_model(&self, fixture: &str) {
+        for entry in fs::read_dir(Path::new(TINY_MODEL).with_file_name(fixture)).unwrap().flatten() {
+            self.write(&format!("model/{}", entry.file_name().display()), fs::read(entry.path()).unwrap());
+        }
+    }
+
+    /// Keeps imports in the folder `cache`, apart from other tests'.
+    #[cfg(target_os = "linux")]
+    pub fn with_own_cache(self) -> Self {
+        let cache = self.path("cache").display().to_string();
+        self.with_env("XDG_CACHE_HOME", cache)
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.program(env!("CARGO_BIN_EXE_glanced"));
         command.args(args);
@@ -161,6 +176,10 @@ pub struct Daemon {
 impl Daemon {
     pub async fn status(&self) -> proto::DaemonStatus {
         self.client.clone().get_status(proto::GetStatusRequest {}).await.unwrap().into_inner()
+    }
+
+    pub async fn unload(&self) {
+        self.client.clone().unload_model(proto::UnloadModelRequest {}).await.unwrap();
     }
 
     pub async fn counters(&self) -> proto::Counters {
@@ -238,6 +257,15 @@ pub async fn final_error<T>(stream: &mut Streaming<T>) -> Status {
         }
     };
     patiently("the end of a stream", read).await
+}
+
+#[track_caller]
+pub fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, Status>, code: tonic::Code, cause: &str) {
+    let refusal = outcome.expect_err(cause);
+    assert!(
+        refusal.code() == code && refusal.message().contains(cause),
+        "not {code:?}, {cause:?}: {refusal}"
+    );
 }
 
 /// A question with a short answer.

@@ -33,13 +33,13 @@ pub async fn address(home: &Home, which: &str) -> String {
 }
 
 /// Someone who holds the secret at the end of an address.
-struct Visitor {
+pub struct Visitor {
     url: Url,
     secret: String,
 }
 
 impl Visitor {
-    fn of(address: &str) -> Self {
+    pub fn of(address: &str) -> Self {
         Self { url: address.parse().unwrap(), secret: address.rsplit_once('=').unwrap().1.to_owned() }
     }
 
@@ -47,7 +47,7 @@ impl Visitor {
         Self { url: self.url.clone(), secret: secret.to_owned() }
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let client = Client::builder().no_proxy().build().unwrap();
         client.request(method, self.url.join(path).unwrap()).bearer_auth(&self.secret)
     }
@@ -56,7 +56,7 @@ impl Visitor {
         self.request(Method::GET, path)
     }
 
-    async fn post(&self, path: &str, body: Value) -> (u16, String) {
+    pub async fn post(&self, path: &str, body: Value) -> (u16, String) {
         let response = self.request(Method::POST, path).json(&body).send().await.unwrap();
         (response.status().as_u16(), response.text().await.unwrap())
     }

@@ -31,9 +31,13 @@ impl MockHub {
 
     /// A home that knows no other hub, and has downloaded nothing.
     pub fn home(&self) -> Home {
+        Self::home_for(&self.url)
+    }
+
+    pub fn home_for(url: &str) -> Home {
         let home = Home::new();
         let cache = home.path("hub").display().to_string();
-        home.with_env("HF_ENDPOINT", &self.url)
+        home.with_env("HF_ENDPOINT", url)
             .with_env("HF_HOME", &cache)
             .with_env("HF_HUB_CACHE", cache)
             .with_env("NO_PROXY", "127.0.0.1")

@@ -1,0 +1,6 @@
+//! Each fault gives a named state or error, and the daemon recovers from it.
+
+mod clients;
+mod disk;
+mod model;
+mod screen;

@@ -1,0 +1,110 @@
+//! The X server, the window and the clock.
+
+use std::{fs, path::Path, time::SystemTime};
+
+use glanced::proto::{AskRequest, Image, Reading, ServedBy, capture::State, event::Kind};
+use image::RgbImage;
+
+use crate::{
+    support::{Daemon, Events, Home, TINY_MODEL, eventually, question, xvfb::Xvfb},
+    watches::{SCORE, arcade},
+};
+
+async fn current(daemon: &Daemon) -> Option<Reading> {
+    daemon.status().await.watches.remove(0).reading
+}
+
+/// Waits for a fresh reading that is newer than `last`, from a watch that sees `shown`.
+async fn assert_reads(daemon: &Daemon, shown: RgbImage, last: &mut u64) {
+    let fresh = async || current(daemon).await.filter(|reading| !reading.stale && reading.id > *last);
+    *last = eventually("a fresh reading", fresh).await.id;
+    let about = |image| -> AskRequest { question(&format!("{last}?"), vec![image]) };
+    daemon.ask(about(Image::from_rgb(shown.width(), shown.height(), shown.into_raw()))).await.unwrap();
+    assert_eq!(daemon.ask(about(Image::from_watch("score"))).await.unwrap().served_by(), ServedBy::Cache);
+}
+
+async fn assert_loses_sight(daemon: &Daemon, events: &mut Events, state: State) {
+    assert!(!events.capture_state(state).await.message.is_empty());
+    assert!(current(daemon).await.unwrap().stale);
+}
+
+#[tokio::test]
+async fn the_x_server_dies_and_returns() {
+    let mut screen = Xvfb::start_restartable();
+    let home = Home::new().with_env("DISPLAY", screen.display());
+    let daemon = home.daemon(TINY_MODEL, SCORE).await;
+    let (mut events, mut last) = (daemon.subscribe(&[]).await, 0);
+    for _ in 0..3 {
+        let window = screen.window("starting", [0, 0, 160, 80]);
+        let shown = window.show("87");
+        window.retitle("Arcade");
+        events.reading().await;
+        assert_reads(&daemon, shown, &mut last).await;
+        screen.kill();
+        assert_loses_sight(&daemon, &mut events, State::Disconnected).await;
+        screen.restart();
+    }
+}
+
+#[tokio::test]
+async fn a_window_is_minimised_covered_resized_closed_and_reopened() {
+    let (screen, window, home) = arcade();
+    let daemon = home.daemon(TINY_MODEL, SCORE).await;
+    let (mut events, mut last) = (daemon.subscribe(&[]).await, 0);
+    assert_reads(&daemon, window.show("87"), &mut last).await;
+
+    window.unmap();
+    assert_loses_sight(&daemon, &mut events, State::Hidden).await;
+    window.map();
+    assert_reads(&daemon, window.show("87"), &mut last).await;
+
+    let _cover = screen.window("cover", [0, 0, 400, 300]);
+    assert_reads(&daemon, window.show("42"), &mut last).await;
+
+    for step in 1..=20 {
+        window.resize(160 + step * 7, 80 + step % 3 * 11);
+        assert_reads(&daemon, window.show("42"), &mut last).await;
+    }
+
+    drop(window);
+    assert_loses_sight(&daemon, &mut events, State::Gone).await;
+    assert_reads(&daemon, screen.window("Arcade", [500, 0, 120, 60]).show("5"), &mut last).await;
+}
+
+fn faketime() -> String {
+    let library = format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
+    assert!(Path::new(&library).exists(), "the tests need libfaketime");
+    library
+}
+
+#[tokio::test]
+async fn the_clock_jumps_an_hour_either_way() {
+    let (_screen, window, home) = arcade();
+    let clock = home.path("clock");
+    fs::write(&clock, "+0").unwrap();
+    let home = home
+        .with_env("LD_PRELOAD", faketime())
+        .with_env("FAKETIME_TIMESTAMP_FILE", clock.display().to_string())
+        .with_env("FAKETIME_NO_CACHE", "1")
+        .with_env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+    let daemon = home.daemon(TINY_MODEL, SCORE).await;
+    let mut events = daemon.subscribe(&[]).await;
+    let mut ids = vec![events.reading().await.id];
+    for hours in [1, -1] {
+        home.write("next", format!("{hours:+}h"));
+        fs::rename(home.path("next"), &clock).unwrap();
+        // The look after this one began after the jump.
+        window.show("0");
+        ids.push(events.reading().await.id);
+        window.show(&hours.to_string());
+        let reading = events.reading().await;
+        let now = prost_types::Timestamp::from(SystemTime::now());
+        let ahead = (reading.captured_at.unwrap().seconds - now.seconds) as f64 / 3600.0;
+        assert_eq!((ahead.round() as i32, reading.stale), (hours, false));
+        assert!((0.0..1_800_000.0).contains(&reading.latency_ms), "{reading:?}");
+        ids.push(reading.id);
+    }
+    events.find(|event| matches!(event, Kind::Heartbeat(beat) if beat.watches[0].fresh).then_some(())).await;
+    let stored = home.run(&["history", "--json"]).await.readings();
+    assert_eq!(stored.iter().map(|reading| reading["id"].as_u64().unwrap()).collect::<Vec<_>>(), ids);
+}
