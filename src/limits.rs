@@ -3,6 +3,8 @@
 
 pub const IMAGE_BYTES: Limit = Limit::new("bytes in an image file", 32 << 20);
 pub const IMAGE_PIXELS: Limit = Limit::new("pixels in an image", 64_000_000);
+/// A tile is stretched across before it is shrunk down, so a thin picture costs by its height.
+pub const IMAGE_SIDE: Limit = Limit::new("pixels along a side of an image", 32_768);
 pub const REQUEST_BYTES: Limit = Limit::new("bytes in a request", 64 << 20);
 pub const REQUEST_FIELDS: Limit = Limit::new("fields in a request", 65_536);
 pub const REQUEST_IMAGES: Limit = Limit::new("images in a request", 64);

@@ -56,6 +56,9 @@ impl Query {
         let parts = || self.messages.iter().flat_map(|message| &message.parts);
         limits::REQUEST_MESSAGES.check(self.messages.len())?;
         limits::REQUEST_IMAGES.check(self.pictures().count())?;
+        for picture in self.pictures() {
+            limits::IMAGE_SIDE.check(picture.width().max(picture.height()) as usize)?;
+        }
         limits::PROMPT_BYTES.check(parts().filter_map(Part::text).map(str::len).sum())?;
         limits::ANSWER_TOKENS.check(self.decoding.max_tokens.unwrap_or(0) as usize)?;
         limits::IMAGE_TOKENS.check(self.detail.image_tokens.unwrap_or(0) as usize)?;

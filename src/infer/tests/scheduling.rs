@@ -79,6 +79,7 @@ async fn what_cannot_run_is_refused_with_the_cause() {
         (Query::about([], &"word ".repeat(20_000)), "raise `context`"),
         (Query::about([], &"x".repeat(1 << 20)), "bytes of text"),
         (Query::about([formula((20_000, 1), 1)], "?"), "too thin"),
+        (Query::about([formula((1, 200_000), 1)], "?"), "along a side"),
         (Query::conversation(vec![Message::text(Role::Assistant, "Hi")]), "must end with"),
     ];
     for (query, cause) in cases {
