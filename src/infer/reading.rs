@@ -101,7 +101,7 @@ fn interpret(task: &Task<'_>, answer: Answer) -> Answer {
 /// The default `min_confidence`. A small model that sees nothing does not say so: it guesses.
 fn guesswork(task: &Task<'_>) -> f32 {
     match task.kind {
-        Kind::Integer(_) | Kind::Number(_) => 0.45,
+        Kind::Integer(_) | Kind::Number(_) => 0.6,
         Kind::Text if task.is_prose() => 0.0,
         Kind::Text | Kind::Pattern(_) | Kind::Choice(_) => 0.25,
         Kind::Boolean | Kind::Json(_) => 0.0,

@@ -41,7 +41,7 @@ async fn only_a_doubtful_reading_gets_a_second_look_and_the_surer_one_wins() {
     for (looks, value, tiles) in [
         ([("681", 0.99), ("68", 1.0)], 681, 1),
         ([("681", 0.4), ("68", 0.9)], 68, 2),
-        ([("681", 0.6), ("68", 0.5)], 681, 2),
+        ([("681", 0.7), ("68", 0.5)], 681, 2),
     ] {
         let answer = read_once(number(), looks).await;
         assert_eq!((answer.value, answer.work.tiles_encoded), (json!(value), tiles));

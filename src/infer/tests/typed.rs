@@ -93,7 +93,7 @@ async fn a_value_that_is_cut_short_is_null(settings: InferSettings) {
 async fn a_real_model_reads_what_is_there_and_no_more() {
     let infer = Infer::start(InferSettings { max_tokens: 48, ..smolvlm() });
     let written = |text| {
-        let mut image = RgbImage::from_fn(260, 30, |x, y| Rgb([20, 30 + y as u8, 60 + x as u8 / 8]));
+        let mut image = RgbImage::from_fn(260, 30, |x, y| Rgb([20, 30 + y as u8, 60 + (x / 8) as u8]));
         draw::text(&mut image, text, (6, 4), 22, [255; 3]);
         Picture::from(image)
     };
