@@ -47,7 +47,7 @@ pub fn load(
     let (batch, pass_tokens) =
         if gpu.is_some() { (GPU_BATCH, GPU_PASS_TOKENS) } else { (CPU_BATCH, CPU_PASS_TOKENS) };
     let engine = Llama {
-        context: Context::new(model.clone(), options, pass_tokens)?,
+        context: Context::new(model.clone(), options, pass_tokens, gpu.is_some())?,
         tower: Tower::load(projector, model.clone(), images, options.threads, gpu.is_some())?,
         hardware: Hardware {
             engine: EngineKind::Llama,

@@ -90,6 +90,7 @@ fn matches_transformers(model: &str, kind: EngineKind, tolerance: f32) {
 crate::testing::on_tiny_models!(
     the_cuts_of_a_prompt_do_not_matter,
     forks_and_batches_keep_sequences_apart,
+    other_sequences_do_not_alter_one_bit,
     a_view_has_the_same_features_in_any_company,
 );
 
@@ -124,6 +125,17 @@ async fn forks_and_batches_keep_sequences_apart(settings: crate::infer::InferSet
         }
         engine.release(alone);
     }
+}
+
+async fn other_sequences_do_not_alter_one_bit(settings: crate::infer::InferSettings) {
+    let engine = &mut *load(&settings).engine;
+    let prompt: Vec<Token> = (0..601).map(|at| 30 + at % 97).collect();
+    // Each run stays, so the next lies further into the pool.
+    let [first, second] = [(); 2].map(|()| {
+        let sequence = engine.fork(None).unwrap();
+        [&prompt[..100], &prompt[100..], &[40]].map(|tokens| append(engine, &sequence, tokens, None))
+    });
+    assert_eq!(first, second);
 }
 
 async fn a_view_has_the_same_features_in_any_company(settings: crate::infer::InferSettings) {

@@ -33,7 +33,12 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(model: Arc<Model>, options: EngineOptions, pass_tokens: u32) -> Result<Self, ModelError> {
+    pub fn new(
+        model: Arc<Model>,
+        options: EngineOptions,
+        pass_tokens: u32,
+        on_gpu: bool,
+    ) -> Result<Self, ModelError> {
         // SAFETY: this only fills in a struct.
         let mut params = unsafe { sys::llama_context_default_params() };
         // llama.cpp asserts that one pass has room for a token of every sequence.
@@ -45,6 +50,11 @@ impl Context {
         params.n_threads_batch = options.threads as i32;
         params.flash_attn_type = sys::LLAMA_FLASH_ATTN_TYPE_ENABLED;
         params.kv_unified = true;
+        // Where keys and values have one type, ggml's CPU kernels sum attention in blocks of the
+        // pool, so an answer would depend on what else is cached. With two, they go cell by cell.
+        if !on_gpu {
+            params.type_v = sys::GGML_TYPE_BF16;
+        }
         params.no_perf = true;
         // SAFETY: the context keeps the model alive. The call returns null on failure.
         let raw = NonNull::new(unsafe { sys::llama_init_from_model(model.as_ptr(), params) });
