@@ -25,6 +25,10 @@ use tonic::transport::{Channel, Endpoint};
 
 use crate::{paths, proto::glanced_client::GlancedClient};
 
+/// h2 hangs up once unread small messages have cost it half of this, at 256 bytes each. The default
+/// would end a stalled subscription before the daemon had begun to skip for it.
+const CONNECTION_WINDOW: u32 = 1 << 30;
+
 /// Cheap to clone. Clones share one connection, which is opened again when it breaks.
 pub type Client = GlancedClient<Channel>;
 
@@ -53,7 +57,10 @@ pub async fn connect(socket: &Path) -> Result<Client, ConnectError> {
 pub async fn channel(socket: &Path) -> Result<Channel, ConnectError> {
     let failed = |reason| ConnectError { socket: socket.to_owned(), reason };
     let path = socket.to_str().ok_or_else(|| failed("its path is not UTF-8".to_owned()))?;
-    let connect = async { Endpoint::from_shared(format!("unix://{path}"))?.connect().await };
+    let connect = async {
+        let endpoint = Endpoint::from_shared(format!("unix://{path}"))?;
+        endpoint.initial_connection_window_size(CONNECTION_WINDOW).connect().await
+    };
     connect.await.map_err(|error| failed(root_cause(&error).to_string()))
 }
 

@@ -57,7 +57,10 @@ pub fn is_name(name: &str) -> bool {
 impl Hub {
     pub fn from_env() -> Self {
         let variable = |name| env::var(name).ok().filter(|value: &String| !value.is_empty());
-        let home = Cache::from_env();
+        // hf-hub ignores XDG_CACHE_HOME, which the hub's own tools honour.
+        let in_xdg = || variable("XDG_CACHE_HOME").map(|cache| PathBuf::from(cache).join("huggingface"));
+        let home = variable("HF_HOME").map(PathBuf::from).or_else(in_xdg);
+        let home = home.map_or_else(Cache::default, |home| Cache::new(home.join("hub")));
         let truthy =
             |value: String| ["1", "on", "true", "yes"].contains(&value.to_ascii_lowercase().as_str());
         Self {

@@ -62,6 +62,9 @@ impl From<ConnectError> for Error {
     fn from(error: ConnectError) -> Self {
         match error {
             ConnectError::IoError(error) => error.into(),
+            ConnectError::SetupFailed(ref failed) if failed.reason.starts_with(b"Maximum number") => {
+                Self::Lost("it has no room for another client".to_owned())
+            }
             ConnectError::SetupFailed(_) | ConnectError::SetupAuthenticate(_) => {
                 Self::Unauthorised(error.to_string().trim().replace('\n', " "))
             }

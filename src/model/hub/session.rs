@@ -10,7 +10,11 @@ use hf_hub::{
     Repo, RepoType,
     api::tokio::{Api, ApiBuilder},
 };
-use reqwest::{RequestBuilder, Response, StatusCode, header::RANGE};
+use reqwest::{
+    Client, RequestBuilder, Response, StatusCode,
+    header::{LOCATION, RANGE},
+    redirect::Policy,
+};
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::runtime::{self, Runtime};
 
@@ -22,12 +26,16 @@ use crate::{
 
 /// How long the hub may stay silent.
 const PATIENCE: Duration = Duration::from_secs(60);
+const MOST_REDIRECTS: usize = 10;
 
 pub struct Session<'a> {
     pub task: &'a Task<'a>,
     name: &'a str,
     endpoint: &'a str,
     api: Api,
+    /// Follows no redirect.
+    client: Client,
+    token: Option<&'a str>,
     /// Taken only by `drop`.
     runtime: Option<Runtime>,
 }
@@ -42,13 +50,14 @@ impl<'a> Session<'a> {
         let endpoint = hub.endpoint.trim_end_matches('/');
         let api = ApiBuilder::from_cache(hub.cache.clone())
             .with_endpoint(endpoint.to_owned())
-            .with_token(hub.token.clone())
-            .with_user_agent("glanced", env!("CARGO_PKG_VERSION"))
             .build()
             .map_err(|error| unavailable(name, &error))?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Some(runtime.map_err(|error| unavailable(name, &error))?);
-        Ok(Self { task, name, endpoint, api, runtime })
+        let client = Client::builder().redirect(Policy::none());
+        let client = client.user_agent(concat!("glanced/", env!("CARGO_PKG_VERSION"))).build();
+        let client = client.map_err(|error| unavailable(name, &error))?;
+        Ok(Self { task, name, endpoint, api, client, token: hub.token.as_deref(), runtime })
     }
 
     pub fn listing(&self) -> Result<Listing, ModelError> {
@@ -82,6 +91,13 @@ impl<'a> Session<'a> {
                 blob: item.lfs.map_or(item.oid, |it| it.oid),
             })
             .collect();
+        // The hub lists a gated model's files to anyone, but masks their hashes.
+        if files.iter().any(|entry| entry.blob.starts_with('*')) {
+            let name = self.name;
+            return Err(ModelError::Refused(format!(
+                "{name} is gated: get access on its page and set HF_TOKEN"
+            )));
+        }
         // These become paths in the cache.
         let is_hash = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         if !is_hash(&commit) || !files.iter().all(|entry| is_hash(&entry.blob)) {
@@ -126,8 +142,26 @@ impl<'a> Session<'a> {
         serde_json::from_slice(&body).map_err(|_| self.failure("the answer did not come from a model hub"))
     }
 
+    /// reqwest would put the token back on a second redirect within another host.
+    fn follow(&self, request: RequestBuilder) -> Result<Response, ModelError> {
+        let request = self.wait(async { request.build() })?;
+        let mut url = request.url().clone();
+        for _ in 0..=MOST_REDIRECTS {
+            let mut hop = self.client.get(url.clone()).headers(request.headers().clone());
+            if let Some(token) = self.token.filter(|_| url.origin() == request.url().origin()) {
+                hop = hop.bearer_auth(token);
+            }
+            let response = self.wait(async { hop.send().await })?;
+            match response.headers().get(LOCATION).and_then(|to| url.join(to.to_str().ok()?).ok()) {
+                Some(next) if response.status().is_redirection() => url = next,
+                _ => return Ok(response),
+            }
+        }
+        Err(self.failure("the hub redirects without end"))
+    }
+
     fn send(&self, request: RequestBuilder) -> Result<Response, ModelError> {
-        let response = self.wait(async { request.send().await })?;
+        let response = self.follow(request)?;
         let (name, status) = (self.name, response.status());
         match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {

@@ -96,8 +96,12 @@ impl Reader {
             {literals} ORDER BY {id} {order} LIMIT {}",
             query.limit
         );
-        let anywhere =
-            |word: &str| format!("%{}%", word.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_"));
+        let anywhere = |word: &str| {
+            let word = word.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+            // LIKE folds the case of ASCII alone; the index checks the other letters.
+            let cased = |c: char| !c.is_ascii() && (c.is_lowercase() || c.is_uppercase());
+            format!("%{}%", word.replace(cased, "_"))
+        };
         let values = (key.map(Sql::Text).into_iter())
             .chain([ids.0, ids.1, times.0, times.1].map(Sql::Integer))
             .chain(query.literals().map(anywhere).map(Sql::Text));

@@ -72,6 +72,11 @@ impl Store {
         })
     }
 
+    /// Until this, the files still hold what was removed. One that a reader holds up is tried again later.
+    pub fn checkpoint(&self) {
+        _ = self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+    }
+
     /// Removes readings from before `cutoff`, in milliseconds, and the oldest of those past `most`.
     /// Says whether there may be more to remove.
     pub fn prune(&mut self, cutoff: i64, most: u32) -> Result<bool, HistoryError> {

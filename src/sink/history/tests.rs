@@ -83,12 +83,13 @@ fn every_query_gives_what_a_plain_filter_gives() {
 #[test]
 fn words_are_only_ever_text() {
     let (_folder, mut store) = store();
-    let texts = ["C++ build OR test", "c build, 100% done", "say \"héllo\" a_b", "构建失败了", "axb ÉCHEC"];
+    let texts = ["C++ build OR test", "c build, 100% done", "say \"héllo\" a_b", "构建失败了", "axb ÉCHEC!"];
     let all: Vec<_> = (1..).zip(texts).map(|(id, text)| reading(id, "w", 0, text)).collect();
     store.append(&all, 9).unwrap();
     for (words, expected) in [
         ("build", &[1, 2][..]),
         ("c++", &[1]),
+        ("échec!", &[5]),
         ("done OR test", &[]),
         ("or", &[1]),
         ("bui*", &[]),

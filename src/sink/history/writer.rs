@@ -124,6 +124,9 @@ impl Writer {
         let cutoff = Timestamp::now().as_millisecond() - self.config.keep.as_millis() as i64;
         let pruned = store.prune(cutoff, self.config.max_readings);
         let unfinished = matches!(pruned, Ok(true));
+        if offered == 0 && !unfinished {
+            store.checkpoint();
+        }
         match (appended, pruned) {
             (Some(Err(error)), _) | (_, Err(error)) => self.note(Some(error)),
             (Some(Ok(())), _) => self.note(None),
