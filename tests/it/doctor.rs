@@ -22,7 +22,7 @@ async fn a_ready_machine_passes_every_check() {
 async fn a_missing_screen_and_a_model_that_cannot_read_are_named() {
     let finished = Home::new().run(&["doctor", "--json", "--model", TINY_MODEL]).await;
     assert!(!finished.status.success());
-    let lines = finished.json();
+    let lines: Vec<_> = finished.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let [("capture", screen), ("reading", reading)] = failures(&lines)[..] else { panic!("{lines:?}") };
     assert!(screen.contains("DISPLAY") && reading.contains("--model"));
 }

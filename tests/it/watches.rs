@@ -13,6 +13,7 @@ use crate::support::{
     xvfb::{TestWindow, Xvfb},
 };
 
+/// The tiny model is sure of nothing, and its values would all be null.
 pub const SCORE: &str = r#"
 max_tokens = 8
 
@@ -22,6 +23,7 @@ window = "arcade"
 every = "20ms"
 ask = "What number is shown?"
 type = "integer"
+min_confidence = 0
 "#;
 
 /// A window that shows 87. It has the title that `SCORE` looks for only once it does.
