@@ -71,7 +71,7 @@ async fn an_agent_lists_reads_asks_waits_and_searches() {
     assert_eq!((&read["fresh"], &read["reading"]), (&json!(true), first));
     assert_eq!(agent.call("list_watches", json!({})).await["watches"], json!([read]));
     let question = json!({"watch": "score", "question": "What number is shown?", "type": "text"});
-    assert_eq!(agent.call("ask", question).await["value"], first["value"]);
+    assert_eq!(agent.call("ask", question).await["text"], first["text"]);
 
     let held =
         json!({"watch": "score", "equals": first["value"], "hold_seconds": 0.1, "timeout_seconds": 500});

@@ -45,7 +45,7 @@ async fn all_fired(daemon: &Daemon, count: usize) -> Vec<TriggerStatus> {
 async fn a_replay_fires_by_the_times_of_its_frames_and_waits_for_the_programs() {
     let home = Home::new();
     // Nothing can be read in a picture of one colour.
-    let (shown, empty) = (pattern(1), RgbImage::from_pixel(96, 64, Rgb([200; 3])));
+    let (shown, empty) = (pattern(90), RgbImage::from_pixel(96, 64, Rgb([200; 3])));
     for (frame, letter) in "##..#.####".chars().enumerate() {
         let picture = if letter == '#' { &shown } else { &empty };
         home.write(&format!("frames/{frame}.png"), encode(picture, ImageFormat::Png));
