@@ -89,6 +89,8 @@ pub struct Hardware {
     /// The vector instructions in use, such as "AVX2".
     pub cpu_features: Vec<String>,
     pub threads: u32,
+    /// Why the model runs on the CPU although this build or machine has a GPU.
+    pub fallback: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -55,7 +55,13 @@ impl Infer {
     }
 
     pub async fn load(&self) -> Result<(), InferError> {
-        self.0.local.load().await
+        self.0.local.load().await?;
+        if let ModelState::Ready { hardware: Hardware { fallback: Some(why), .. }, .. } =
+            &*self.state().borrow()
+        {
+            tracing::warn!("the model runs on the CPU: {why}");
+        }
+        Ok(())
     }
 
     /// Lets the requests that have started finish, then frees the model and empties every cache.
@@ -95,7 +101,8 @@ impl Infer {
     /// The answer, if it takes no work. Starts none.
     pub fn cached(&self, mut request: Request) -> Option<Answer> {
         reading::of_blank(&request.query).or_else(|| {
-            let answer = self.0.answers.get(complete(&mut request, &self.settings())?)?;
+            let settings = self.0.settings.read().clone();
+            let answer = self.0.answers.get(complete(&mut request, &settings)?)?;
             self.0.tally.update(|counters| counters.answer_hits += 1);
             Some(answer)
         })

@@ -42,6 +42,14 @@ impl Report {
         let mark = if ok { style("ok  ").green() } else { style("FAIL").red() };
         output::line(format_args!("{mark}  {check:8} {}", output::one_line(&message)))
     }
+
+    /// For what works, but not as well as it could.
+    fn warn(&self, check: &str, message: &str) -> Result<()> {
+        if self.json {
+            return output::json(&json!({ "check": check, "ok": true, "warning": true, "message": message }));
+        }
+        output::line(format_args!("{}  {check:8} {}", style("warn").yellow(), output::one_line(message)))
+    }
 }
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
@@ -104,6 +112,9 @@ async fn check_model(settings: InferSettings, report: &mut Report) -> Result<()>
         )),
     };
     report.add("engine", finding)?;
+    if let Some(why) = &hardware.fallback {
+        report.warn("gpu", &format!("the model runs on the CPU: {why}"))?;
+    }
     let reading = read_a_number(&infer).await;
     infer.shutdown().await;
     report.add("reading", reading)

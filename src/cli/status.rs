@@ -25,6 +25,9 @@ pub async fn run(common: &Common) -> Result<()> {
     }
     fact("model", &describe_model(&model))?;
     fact("engine", &describe_engine(&model))?;
+    if let Some(hardware) = model.hardware.as_ref().filter(|hardware| !hardware.fallback.is_empty()) {
+        fact("", &format!("not on the GPU: {}", hardware.fallback))?;
+    }
     if status.counters.is_some_and(|counters| counters.over_budget) {
         fact("budget", events::OVER_BUDGET)?;
     }

@@ -54,6 +54,7 @@ pub fn load(
             device: gpu.unwrap_or_else(|| "CPU".to_owned()),
             cpu_features: backend::cpu_features(),
             threads: options.threads,
+            fallback: None,
         },
         batch,
         positions: vec![None; options.sequences as usize],

@@ -161,7 +161,13 @@ impl Mlx {
 impl Engine for Mlx {
     fn hardware(&self) -> Hardware {
         let device = if self.runtime.on_gpu { "Apple GPU" } else { "CPU" };
-        Hardware { engine: EngineKind::Mlx, device: device.to_owned(), cpu_features: Vec::new(), threads: 1 }
+        Hardware {
+            engine: EngineKind::Mlx,
+            device: device.to_owned(),
+            cpu_features: Vec::new(),
+            threads: 1,
+            fallback: None,
+        }
     }
 
     fn capacity(&self) -> Capacity {

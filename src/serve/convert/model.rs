@@ -19,8 +19,12 @@ pub fn model(settings: InferSettings, state: ModelState) -> proto::Model {
         ModelState::Loading(progress) => {
             proto::Model { state: State::Loading.into(), loading: Some(progress.into()), ..model }
         }
-        ModelState::Ready { hardware: Hardware { engine, device, cpu_features, threads }, files } => {
-            let hardware = Some(proto::Hardware { device, cpu_features, threads });
+        ModelState::Ready {
+            hardware: Hardware { engine, device, cpu_features, threads, fallback },
+            files,
+        } => {
+            let fallback = fallback.unwrap_or_default();
+            let hardware = Some(proto::Hardware { device, cpu_features, threads, fallback });
             let files = files.iter().map(|file| file.display().to_string()).collect();
             proto::Model { state: State::Ready.into(), engine: engine.to_string(), hardware, files, ..model }
         }

@@ -61,7 +61,8 @@ function showModel({ model, model_state, loading, hardware }) {
   const progress = loading?.total_bytes ? ` ${percent(loading.done_bytes / loading.total_bytes)}` : "";
   part(document, "#model").dataset.state = model_state;
   write(part(document, "#model b"), model.split("/").findLast(Boolean) ?? model);
-  write(part(document, "#model span"), loading ? loading.step + progress : (hardware?.device ?? model_state));
+  const device = hardware?.fallback ? `${hardware.device}, not the GPU: ${hardware.fallback}` : hardware?.device;
+  write(part(document, "#model span"), loading ? loading.step + progress : (device ?? model_state));
 }
 
 /** @param {Status} now */

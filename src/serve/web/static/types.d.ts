@@ -64,7 +64,7 @@ export interface Status {
   loading: { step: string; done_bytes: number; total_bytes: number } | null;
   problem: string | null;
   config_error: string | null;
-  hardware: { device: string } | null;
+  hardware: { device: string; fallback: string } | null;
   watches: Watch[];
   overlay_token: string;
   lasting_port: boolean;
