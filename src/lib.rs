@@ -41,6 +41,8 @@ mod testing;
 
 mod sink;
 
+mod unsaved;
+
 mod value;
 
 mod watch;

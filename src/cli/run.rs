@@ -13,6 +13,7 @@ use crate::{
     capture,
     config::{Config, Saves},
     serve::{Daemon, Obstacle},
+    unsaved,
 };
 
 #[derive(clap::Args)]
@@ -31,6 +32,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let (path, socket) = (args.config.path()?, common.socket()?);
     let (stop, mut hangups) = (signals::stop()?, signals::Hangups::catch()?);
     signals::survive_file_limit()?;
+    unsaved::sweep_beside(&path);
     let mut saves = Saves::of(path.clone());
     if let Some(file) = args.trim_log {
         tokio::spawn(log::keep_short(file));

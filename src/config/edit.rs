@@ -11,12 +11,11 @@ use std::{
 };
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
-use tempfile::NamedTempFile;
 use toml_edit::Value;
 
 use self::splice::Place;
 use super::{Config, ConfigError, decode, read_bytes};
-use crate::{limits, paths};
+use crate::{limits, paths, unsaved};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -120,7 +119,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         Err(error) => return Err(error),
     };
     fs::create_dir_all(&folder)?;
-    let mut new = NamedTempFile::with_prefix_in(".glanced", &folder)?;
+    unsaved::sweep(&folder);
+    let mut new = unsaved::create(&folder)?;
     new.write_all(bytes)?;
     if let Some(permissions) = permissions {
         new.as_file().set_permissions(permissions)?;

@@ -60,6 +60,7 @@ pub fn resolve(
 }
 
 pub(super) fn resolve_with(choice: &ModelChoice, hub: &Hub, task: &Task) -> Result<ModelFiles, ModelError> {
+    import::sweep(task);
     let (folder, picked) = locate(choice, hub, task)?;
     let shards = match picked {
         Picked::Gguf { decoder, projector } => return gguf([folder.join(decoder), folder.join(projector)]),

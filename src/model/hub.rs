@@ -1,6 +1,7 @@
 //! The Hugging Face hub, and the cache on disk that all its clients share.
 
 mod download;
+mod retry;
 mod session;
 #[cfg(test)]
 mod tests;

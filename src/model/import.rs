@@ -5,7 +5,7 @@ mod tensors;
 
 use std::{
     fs::{self, File},
-    io::{BufWriter, Write},
+    io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
 
@@ -16,10 +16,11 @@ use super::{
     files::Task,
     gguf::{Header, Kind, Writer},
 };
-use crate::digest::Digest;
+use crate::{digest::Digest, unsaved};
 
 /// Raise this whenever the same checkpoint would give different files.
 const VERSION: u32 = 1;
+const SHELVES: &str = "imports";
 const LOCK: &str = "lock";
 
 /// The type of the decoder's matrices.
@@ -78,6 +79,12 @@ pub fn vocabulary(checkpoint: &Checkpoint, source: Digest, task: &Task) -> Resul
     shelf.file("vocabulary", || Ok((decoder_header(checkpoint, Precision::F16)?, Vec::new())))
 }
 
+/// Removes what killed imports left, whichever model they were of.
+pub fn sweep(task: &Task) {
+    let shelves = fs::read_dir(task.cache.join(SHELVES)).into_iter().flatten().flatten();
+    shelves.for_each(|shelf| unsaved::sweep(&shelf.path()));
+}
+
 fn decoder_header(checkpoint: &Checkpoint, precision: Precision) -> Result<Header, ModelError> {
     let header = metadata::decoder(checkpoint, precision)?;
     check_vocabulary(&header).map_err(ModelError::unusable(&checkpoint.folder))?;
@@ -98,19 +105,22 @@ impl<'a> Shelf<'a> {
     fn open(checkpoint: &'a Checkpoint, source: Digest, task: &'a Task) -> Result<Self, ModelError> {
         let origin = fs::canonicalize(&checkpoint.folder).map_err(ModelError::disk(&checkpoint.folder))?;
         let origin = Digest::of_bytes(origin.as_os_str().as_encoded_bytes());
-        let folder = task.cache.join("imports").join(&origin.to_string()[..16]);
+        let folder = task.cache.join(SHELVES).join(&origin.to_string()[..16]);
         let _lock = task.lock(&folder.join(LOCK))?;
         let shelf = Self { folder, key: format!("{source}-v{VERSION}-"), checkpoint, task, _lock };
-        shelf.sweep().map_err(ModelError::disk(&shelf.folder))?;
+        shelf.remove_outdated().map_err(ModelError::disk(&shelf.folder))?;
         Ok(shelf)
     }
 
-    /// Removes what a killed import left, and imports of the folder's earlier contents.
-    fn sweep(&self) -> std::io::Result<()> {
+    /// Removes imports of the folder's earlier contents. Another process's sweep may take a file first.
+    fn remove_outdated(&self) -> io::Result<()> {
         for entry in fs::read_dir(&self.folder)? {
             let name = entry?.file_name();
-            if !name.to_str().is_some_and(|name| name == LOCK || name.starts_with(&self.key)) {
-                fs::remove_file(self.folder.join(name))?;
+            if !name.to_str().is_some_and(|name| name == LOCK || name.starts_with(&self.key))
+                && let Err(error) = fs::remove_file(self.folder.join(name))
+                && error.kind() != io::ErrorKind::NotFound
+            {
+                return Err(error);
             }
         }
         Ok(())
@@ -124,7 +134,7 @@ impl<'a> Shelf<'a> {
         let path = self.folder.join(format!("{}{name}.gguf", self.key));
         if Header::open(&path).is_err() {
             let (header, plans) = plan()?;
-            let file = tempfile::NamedTempFile::new_in(&self.folder).map_err(ModelError::disk(&path))?;
+            let file = unsaved::create(&self.folder).map_err(ModelError::disk(&path))?;
             self.write(file.as_file(), &path, header, &plans, &format!("importing {name}"))?;
             file.persist(&path).map_err(|failure| ModelError::disk(&path)(failure.error))?;
         }

@@ -10,7 +10,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tempfile::NamedTempFile;
 use tokio::{
     sync::watch,
     task::{JoinHandle, spawn_blocking},
@@ -22,6 +21,7 @@ use crate::{
     config::{Config, MirrorConfig},
     json,
     proto::MirrorStatus,
+    unsaved,
     watch::Watches,
 };
 
@@ -75,6 +75,7 @@ fn refresh(mut mirrors: Vec<Mirror>, wanted: Vec<MirrorConfig>, watches: &Watche
     if !mirrors.iter().map(|mirror| &mirror.config).eq(&wanted) {
         let dropped = mirrors.iter_mut().filter(|mirror| !wanted.contains(&mirror.config));
         dropped.for_each(|mirror| mirror.show(false));
+        wanted.iter().for_each(|config| unsaved::sweep_beside(&config.file));
         let new = |config| Mirror { config, value: String::new(), written: None, error: String::new() };
         mirrors = wanted.into_iter().map(new).collect();
     }
@@ -116,7 +117,7 @@ fn replace(file: &Path, text: &str) -> io::Result<()> {
     let write = || -> io::Result<()> {
         let folder = file.with_file_name("");
         fs::create_dir_all(&folder)?;
-        let mut new = NamedTempFile::with_prefix_in(".glanced", folder)?;
+        let mut new = unsaved::create(&folder)?;
         new.write_all(text.as_bytes())?;
         new.persist(&file)?;
         Ok(())

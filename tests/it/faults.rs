@@ -2,5 +2,6 @@
 
 mod clients;
 mod disk;
+mod download;
 mod model;
 mod screen;

@@ -31,6 +31,8 @@ impl Model {
         let model = unsafe {
             let mut params = sys::llama_model_default_params();
             params.vocab_only = vocabulary_only;
+            // A mapped file that is overwritten would change the weights, or end the process.
+            params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
             params.split_mode = sys::LLAMA_SPLIT_MODE_NONE;
             // With no split, llama.cpp insists on a main GPU unless told that there is none.
             params.main_gpu = if backend::gpu_name().is_some() { 0 } else { -1 };

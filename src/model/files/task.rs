@@ -6,7 +6,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use crate::model::{LoadProgress, ModelError};
@@ -28,6 +28,15 @@ impl Task<'_> {
     pub fn report(&self, step: &str, done_bytes: u64, total_bytes: u64) -> Result<(), ModelError> {
         (self.progress)(LoadProgress { step: step.to_owned(), done_bytes, total_bytes });
         self.check()
+    }
+
+    pub fn sleep(&self, time: Duration) -> Result<(), ModelError> {
+        let started = Instant::now();
+        while started.elapsed() < time {
+            self.check()?;
+            thread::sleep(Self::POLL);
+        }
+        Ok(())
     }
 
     /// The lock ends with the file, or with the process however it dies.

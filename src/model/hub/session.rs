@@ -10,15 +10,16 @@ use hf_hub::{
     Repo, RepoType,
     api::tokio::{Api, ApiBuilder},
 };
+use jiff::Timestamp;
 use reqwest::{
-    Client, RequestBuilder, Response, StatusCode,
+    Client, Request, RequestBuilder, Response, StatusCode,
     header::{LOCATION, RANGE},
     redirect::Policy,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use tokio::runtime::{self, Runtime};
 
-use super::{Entry, Hub, Listing};
+use super::{Entry, Hub, Listing, retry};
 use crate::{
     limits,
     model::{ModelError, files::Task},
@@ -143,8 +144,7 @@ impl<'a> Session<'a> {
     }
 
     /// reqwest would put the token back on a second redirect within another host.
-    fn follow(&self, request: RequestBuilder) -> Result<Response, ModelError> {
-        let request = self.wait(async { request.build() })?;
+    fn follow(&self, request: &Request) -> Result<Response, ModelError> {
         let mut url = request.url().clone();
         for _ in 0..=MOST_REDIRECTS {
             let mut hop = self.client.get(url.clone()).headers(request.headers().clone());
@@ -160,8 +160,28 @@ impl<'a> Session<'a> {
         Err(self.failure("the hub redirects without end"))
     }
 
+    /// Asks again, a few times, while the hub is busy or failing.
+    fn insist(&self, request: &Request) -> Result<Response, ModelError> {
+        for retries in 0..retry::MOST_RETRIES {
+            let response = self.follow(request)?;
+            let status = response.status();
+            let Some(pause) = retry::pause(status, response.headers(), retries, Timestamp::now()) else {
+                return Ok(response);
+            };
+            let (name, seconds) = (self.name, pause.as_secs());
+            if pause > retry::LONGEST_PAUSE {
+                return Err(ModelError::Unavailable(format!(
+                    "cannot download {name}: the hub answered {status}; try again in {seconds} s"
+                )));
+            }
+            self.task.report(&format!("waiting {seconds} s, as the hub answered {status}"), 0, 0)?;
+            self.task.sleep(pause)?;
+        }
+        self.follow(request)
+    }
+
     fn send(&self, request: RequestBuilder) -> Result<Response, ModelError> {
-        let response = self.follow(request)?;
+        let response = self.insist(&self.wait(async { request.build() })?)?;
         let (name, status) = (self.name, response.status());
         match status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND => {

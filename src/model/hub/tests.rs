@@ -3,7 +3,10 @@
 use std::{
     io::{BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread,
 };
 
@@ -15,7 +18,7 @@ use super::*;
 use crate::{
     digest::Digest,
     model::{
-        EngineKind, ModelFiles,
+        EngineKind, LoadProgress, ModelFiles,
         files::{
             resolve_with,
             tests::{choice, fixture, pair, task},
@@ -31,7 +34,13 @@ enum Manner {
     #[default]
     Sound,
     Status(u16),
+    /// Serves only every fourth request.
+    Busy(u16),
+    /// Answers 429, and asks for this many seconds of peace.
+    Limited(u32),
     Gated,
+    /// Sends each file's requests on to itself, then to this port, and from there to there again.
+    RedirectsTo(u16),
     /// Hangs up at this byte of a file.
     CutAt(usize),
     /// Hangs up after this many bytes of each answer.
@@ -46,11 +55,13 @@ struct State {
     manner: Manner,
     /// Each request's path and first byte.
     requests: Vec<(String, usize)>,
+    with_token: usize,
     unanswered: Vec<TcpStream>,
 }
 
 struct Mock {
     hub: Hub,
+    port: u16,
     state: Arc<Mutex<State>>,
     home: TempDir,
 }
@@ -58,13 +69,14 @@ struct Mock {
 impl Mock {
     fn start(manner: Manner) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let endpoint = format!("http://{}/", listener.local_addr().unwrap());
+        let port = listener.local_addr().unwrap().port();
+        let endpoint = format!("http://127.0.0.1:{port}/");
         let state = Arc::new(Mutex::new(State { manner, ..State::default() }));
         let shared = Arc::clone(&state);
         thread::spawn(move || listener.incoming().for_each(|stream| answer(stream.unwrap(), &shared)));
         let home = TempDir::new().unwrap();
         let hub = Hub { endpoint, cache: Cache::new(home.path().join("hub")), token: None, offline: false };
-        Self { hub, state, home }
+        Self { hub, port, state, home }
     }
 
     fn load_with(&self, task: &Task) -> Result<ModelFiles, ModelError> {
@@ -101,34 +113,51 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     let mut state = state.lock();
     state.requests.push((path.to_owned(), start));
 
+    let admitted = head.iter().any(|line| line == "authorization: Bearer let-me-in");
+    state.with_token += usize::from(admitted);
+    let masked = matches!(state.manner, Manner::Gated) && !admitted;
+
+    let (path, hop) = path.split_once('?').unwrap_or((path, ""));
     let file = path.strip_prefix(&format!("/owner/model/resolve/{COMMIT}/"));
     let mut body = match file {
         Some(name) => contents(name),
         None if path.ends_with("/revision/main") => json!({"sha": COMMIT}).to_string().into(),
-        None => json!(FILES.map(item)).to_string().into(),
+        None => json!(FILES.map(|name| item(name, masked))).to_string().into(),
     };
     let (mut status, mut end) = (200, body.len());
+    let mut header = "retry-after: 0".to_owned();
     match state.manner {
         Manner::Silent => return state.unanswered.push(stream),
         Manner::Status(code) => status = code,
+        Manner::Busy(code) if !state.requests.len().is_multiple_of(4) => status = code,
+        Manner::Limited(seconds) => (status, header) = (429, format!("retry-after: {seconds}")),
         _ if file.is_none() => {}
-        Manner::Gated if !head.iter().any(|line| line == "authorization: Bearer let-me-in") => status = 401,
+        Manner::Gated if !admitted => status = 401,
+        Manner::RedirectsTo(port) if hop != "3" => {
+            let next = match hop {
+                "" => format!("{path}?1"),
+                "1" => format!("http://127.0.0.1:{port}{path}?2"),
+                _ => format!("{path}?3"),
+            };
+            (status, header) = (302, format!("location: {next}"));
+        }
         Manner::CutAt(byte) => end = end.min(byte).max(start),
         Manner::CutEvery(bytes) => end = end.min(start + bytes),
         Manner::IgnoresRanges => start = 0,
         Manner::Corrupts => body[end / 2] ^= 1,
-        Manner::Sound | Manner::Gated => {}
+        Manner::Sound | Manner::Busy(_) | Manner::Gated | Manner::RedirectsTo(_) => {}
     }
     let status = if status == 200 && start > 0 { 206 } else { status };
+    let length = body.len() - start;
     let head =
-        format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\nconnection: close\r\n\r\n", body.len() - start);
+        format!("HTTP/1.1 {status} X\r\n{header}\r\ncontent-length: {length}\r\nconnection: close\r\n\r\n");
     // The client may have left.
     let _ = stream.write_all(&[head.as_bytes(), &body[start..end]].concat());
 }
 
-fn item(name: &str) -> serde_json::Value {
+fn item(name: &str, masked: bool) -> serde_json::Value {
     let bytes = contents(name);
-    let hash = Digest::of_bytes(&bytes).to_string();
+    let hash = if masked { "*".repeat(64) } else { Digest::of_bytes(&bytes).to_string() };
     json!({"type": "file", "path": name, "size": bytes.len(), "oid": "0", "lfs": {"oid": hash}})
 }
 
@@ -170,22 +199,60 @@ fn a_file_that_is_corrupt_or_cut_on_disk_is_fetched_again() {
 }
 
 #[test]
-fn a_refusal_differs_from_an_outage() {
-    for status in [401, 403, 404] {
-        let error = Mock::start(Manner::Status(status)).load().unwrap_err();
-        assert!(matches!(&error, ModelError::Refused(text) if text.contains("HF_TOKEN")), "{error:?}");
+fn a_refusal_is_final_and_an_outage_is_tried_four_times() {
+    for (status, tries) in [(401, 1), (403, 1), (404, 1), (400, 1), (429, 4), (500, 4), (503, 4)] {
+        let mock = Mock::start(Manner::Status(status));
+        match (status, mock.load().unwrap_err()) {
+            (401..=404, ModelError::Refused(text)) if text.contains("HF_TOKEN") => {}
+            (400 | 429.., ModelError::Unavailable(text)) if text.contains(&status.to_string()) => {}
+            other => panic!("{other:?}"),
+        }
+        assert_eq!(mock.turn(Manner::Sound).len(), tries, "{status}");
     }
-    for status in [429, 503] {
-        assert!(matches!(Mock::start(Manner::Status(status)).load(), Err(ModelError::Unavailable(_))));
+}
+
+#[test]
+fn a_busy_hub_gets_there() {
+    for status in [429, 502] {
+        let mock = Mock::start(Manner::Busy(status));
+        mock.assert_loads();
+        assert_eq!(mock.turn(Manner::Sound).len(), 16, "two listings and two files, four times each");
     }
+}
+
+#[test]
+fn the_hub_is_left_in_peace_for_as_long_as_it_asks() {
+    let mock = Mock::start(Manner::Limited(200));
+    let (step, polls) = (Mutex::new(String::new()), AtomicUsize::new(0));
+    let progress = |now: LoadProgress| *step.lock() = now.step;
+    let cancelled = || step.lock().contains("waiting 200 s") && polls.fetch_add(1, Ordering::Relaxed) > 5;
+    let task = Task { progress: &progress, cancelled: &cancelled, ..task(mock.home.path()) };
+    assert!(mock.load_with(&task).unwrap_err().to_string().contains("cancelled"));
+    assert_eq!(mock.turn(Manner::Limited(3600)).len(), 1);
+
+    assert!(mock.load().unwrap_err().to_string().contains("try again in 3600 s"));
+    assert_eq!(mock.turn(Manner::Sound).len(), 1);
 }
 
 #[test]
 fn a_token_opens_a_gated_model() {
     let mut mock = Mock::start(Manner::Gated);
-    assert!(matches!(mock.load(), Err(ModelError::Refused(_))));
+    assert!(matches!(mock.load(), Err(ModelError::Refused(text)) if text.contains("owner/model is gated")));
     mock.hub.token = Some("let-me-in".into());
     mock.assert_loads();
+}
+
+#[test]
+fn the_token_follows_redirects_within_the_hub_and_no_further() {
+    let store = Mock::start(Manner::RedirectsTo(0));
+    let mut mock = Mock::start(Manner::RedirectsTo(store.port));
+    mock.hub.token = Some("let-me-in".into());
+    mock.assert_loads();
+    let seen = [mock, store].map(|server| {
+        let state = server.state.lock();
+        (state.requests.len(), state.with_token)
+    });
+    assert_eq!(seen, [(6, 6), (4, 0)]);
 }
 
 #[test]

@@ -10,11 +10,10 @@ use std::{
 
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
-use tempfile::NamedTempFile;
 use tokio::time::Instant;
 
 use super::WebError;
-use crate::paths;
+use crate::{paths, unsaved};
 
 const SECRET_BYTES: usize = 16;
 /// Long enough for a browser to start.
@@ -71,7 +70,8 @@ impl Secret {
         if !file.try_exists()? {
             let folder = file.with_file_name("");
             DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let mut new = NamedTempFile::new_in(folder)?;
+            unsaved::sweep(&folder);
+            let mut new = unsaved::create(&folder)?;
             new.write_all(Self::random().0.as_bytes())?;
             new.as_file().sync_all()?;
             // Another daemon may have come first, and then its token counts.
@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn an_emptied_file_is_no_token() {
-        let file = NamedTempFile::new().unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
         assert!(Secret::lasting(file.path()).is_err_and(|error| error.to_string().contains("delete it")));
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     web::{Visitor, address},
 };
 
+const UNSAVED: &str = ".glanced-unsaved-";
 const WATCH: &str = "[[watch]]\nname = \"a\"\nask = \"old\"\npaused = true\n";
 
 fn change() -> Value {
@@ -29,7 +30,7 @@ fn imports_hold(home: &Home, prefix: &str) -> bool {
     shelves.any(|shelf| holds(&shelf.path(), prefix))
 }
 
-async fn limit_files(daemon: &Daemon, bytes: Option<u64>) {
+pub async fn limit_files(daemon: &Daemon, bytes: Option<u64>) {
     let pid = Pid::from_raw(daemon.status().await.pid as i32);
     prlimit(pid, Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
 }
@@ -60,7 +61,7 @@ async fn a_full_disk_fails_an_import_and_a_save_by_name_and_spoils_nothing() {
     let (code, message) = page.post("/api/save", change()).await;
     assert!(code == 409 && message.contains("cannot save"), "{code}: {message}");
     assert_eq!(fs::read_to_string(home.path("config.toml")).unwrap(), WATCH);
-    assert!(!imports_hold(&home, ".tmp") && !holds(&home.path(""), ".glanced"));
+    assert!(!imports_hold(&home, UNSAVED) && !holds(&home.path(""), UNSAVED));
 
     limit_files(&daemon, None).await;
     daemon.ask(question("Hello?", vec![])).await.unwrap();
@@ -73,22 +74,26 @@ async fn an_import_that_is_killed_is_swept_up_and_done_again() {
     let caught = async || {
         let _ = fs::remove_dir_all(home.path("cache"));
         let daemon = home.daemon(TINY_MODEL, "").await;
-        let cut_short = || imports_hold(&home, ".tmp");
+        let cut_short = || imports_hold(&home, UNSAVED);
         let began = std::time::Instant::now();
         kill_when(daemon, || cut_short() || began.elapsed().as_secs() > 5).await;
         cut_short().then_some(())
     };
     eventually("a kill in mid-import", caught).await;
 
+    // Even if that model is never used again.
+    home.copy_model("qwen35");
+    home.daemon("./model", "").await.process.await_stderr("is ready").await;
+    assert!(!imports_hold(&home, UNSAVED));
+
     let answer = async |home: &Home| {
         home.daemon(TINY_MODEL, "").await.ask(question("Hello?", vec![])).await.unwrap().text
     };
     assert_eq!(answer(&home).await, answer(&Home::new()).await);
-    assert!(!imports_hold(&home, ".tmp"));
 }
 
 #[tokio::test]
-async fn a_save_that_is_killed_leaves_the_old_file_or_the_new() {
+async fn a_save_that_is_killed_leaves_the_old_file_or_the_new_and_is_swept_up() {
     let home = Home::new();
     let old = format!("{WATCH}# {}\n", "long enough to be caught in the writing ".repeat(10_000));
     let new = old.replace("old", "new");
@@ -97,13 +102,24 @@ async fn a_save_that_is_killed_leaves_the_old_file_or_the_new() {
         let daemon = home.daemon(TINY_MODEL, &old).await;
         let page = Visitor::of(&address(&home, "url").await);
         let save = tokio::spawn(page.request(Method::POST, "/api/save").json(&change()).send());
-        kill_when(daemon, || holds(&home.path(""), ".glanced") || save.is_finished()).await;
+        kill_when(daemon, || holds(&home.path(""), UNSAVED) || save.is_finished()).await;
         assert!(saved() == old || saved() == new);
-        holds(&home.path(""), ".glanced").then_some(())
+        holds(&home.path(""), UNSAVED).then_some(())
     };
     eventually("a kill in mid-save", caught).await;
 
     let _daemon = home.daemon(TINY_MODEL, &saved()).await;
+    assert!(!holds(&home.path(""), UNSAVED));
     assert_eq!(Visitor::of(&address(&home, "url").await).post("/api/save", change()).await.0, 200);
     assert!(saved() == new);
+}
+
+#[tokio::test]
+async fn what_a_kill_left_beside_a_mirror_is_swept_up() {
+    let home = Home::new();
+    home.write(&format!("out/{UNSAVED}a1b2c3"), "8");
+    let _daemon =
+        home.daemon(TINY_MODEL, &format!("{WATCH}[[mirror]]\nwatch = 'a'\nfile = 'out/a.txt'")).await;
+    eventually("the mirror", async || home.path("out/a.txt").exists().then_some(())).await;
+    assert!(!holds(&home.path("out"), UNSAVED));
 }

@@ -1,28 +1,16 @@
-//! A model that fails in mid-answer, is corrupt, or does not arrive whole.
+//! A model that fails in mid-answer, is corrupt, or is overwritten.
 
-use std::{
-    fs,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{fs, path::Path};
 
-use axum::{
-    Router,
-    http::{HeaderMap, StatusCode, Uri},
-};
-use glanced::proto::{AskRequest, Decoding, ask_response, model::State};
+use glanced::proto::{AskRequest, Decoding, Image, ask_response, model::State};
 use safetensors::{SafeTensors, tensor::TensorView};
-use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use serde_json::Value;
 use tonic::Code;
 use tonic_health::pb::health_check_response::ServingStatus;
 
 use crate::{
     daemon::await_health,
-    support::{Home, TINY_MODEL, assert_refused, final_error, hub::MockHub, question},
+    support::{Home, TINY_MODEL, assert_refused, final_error, pattern, question},
 };
 
 /// Puts NaN in the embedding of each token with a digit or a capital. If the output matrix is
@@ -106,47 +94,17 @@ async fn a_corrupt_file_is_named_and_a_sound_one_in_its_place_is_used() {
     }
 }
 
-/// Serves the `qwen35` fixture, but nothing past the middle of a file until it is `mended`. From
-/// then on, it refuses to send the start of the projector, which comes first, again.
-fn flaky_hub(path: &str, headers: &HeaderMap, mended: bool) -> (StatusCode, Vec<u8>) {
-    let read = |name: &str| fs::read(Path::new(TINY_MODEL).with_file_name("qwen35").join(name)).unwrap();
-    let item = |name: &str| json!({"type": "file", "path": name, "size": read(name).len(), "oid": hex::encode(name)});
-    let Some((_, name)) = path.split_once("/resolve/c0ffee/") else {
-        let listing = json!(["decoder.gguf", "mmproj.gguf"].map(item));
-        let reply = if path.contains("/tree/") { listing } else { json!({"sha": "c0ffee"}) };
-        return (StatusCode::OK, reply.to_string().into());
-    };
-    let range = headers.get("range").map(|range| range.to_str().unwrap());
-    let start = range.map_or(0, |range| range.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap());
-    let file = read(name);
-    match (mended, start) {
-        (false, 0) => (StatusCode::OK, file[..file.len() / 2].to_vec()),
-        (true, _) if start > 0 || name != "mmproj.gguf" => {
-            (StatusCode::PARTIAL_CONTENT, file[start..].to_vec())
-        }
-        _ => (StatusCode::BAD_GATEWAY, Vec::new()),
-    }
-}
-
 #[tokio::test]
-async fn a_cut_download_is_named_and_the_next_request_resumes_it() {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let home = MockHub::home_for(&format!("http://{}", listener.local_addr().unwrap()));
-    let mended = Arc::new(AtomicBool::new(false));
-    let told = mended.clone();
-    let answer = move |uri: Uri, headers: HeaderMap| async move {
-        flaky_hub(uri.path(), &headers, told.load(Ordering::SeqCst))
-    };
-    tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
-
-    home.write("config.toml", "model = 'someone/flaky'");
-    let mut service = home.spawn(&["run", "--service", "--config", "config.toml"]);
-    service.await_stderr("cannot download someone/flaky").await;
-    let ask = ["ask", "--max-tokens", "2", "Hello?"];
-    home.run(&ask).await.failed_naming("cannot download someone/flaky");
-    await_health(&home, ServingStatus::NotServing).await;
-
-    mended.store(true, Ordering::SeqCst);
-    home.run(&ask).await.succeeded();
-    await_health(&home, ServingStatus::Serving).await;
+async fn a_loaded_model_outlives_the_overwriting_of_its_files() {
+    let home = Home::new();
+    home.copy_model("qwen35");
+    let daemon = home.daemon("./model", "").await;
+    let picture = Image::from_rgb(96, 64, pattern(1).into_raw());
+    let request = AskRequest { no_cache: true, ..question("What is it?", vec![picture]) };
+    let before = daemon.ask(request.clone()).await.unwrap().text;
+    for contents in [vec![0xff; 2 << 20], Vec::new()] {
+        home.write("model/decoder.gguf", &contents);
+        home.write("model/mmproj.gguf", &contents);
+        assert_eq!(daemon.ask(request.clone()).await.unwrap().text, before);
+    }
 }
