@@ -24,8 +24,8 @@ pub struct Schema(Arc<str>);
 impl Schema {
     pub fn new(source: &str) -> Result<Self, KindError> {
         limits::SCHEMA_BYTES.check(source.len())?;
+        limits::SCHEMA_DEPTH.check(depth(source))?;
         let json: Value = serde_json::from_str(source)?;
-        limits::SCHEMA_DEPTH.check(depth(&json))?;
         let schema = json.is_object().then(|| Self(json.to_string().into())).ok_or(KindError::NotAnObject)?;
         // As it was written too: a field that may be null would hide that it can be nothing else.
         grammar::check(TopLevelGrammar::from_json_schema(compact(json)))?;
@@ -62,12 +62,21 @@ fn compact(mut schema: Value) -> Value {
     schema
 }
 
-fn depth(json: &Value) -> usize {
-    match json {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
+/// Counted on the text, as the parser gives up on a deep one without saying how deep it is.
+fn depth(json: &str) -> usize {
+    let (mut level, mut deepest, mut quoted) = (0_usize, 0, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match (byte, quoted) {
+            (b'"', _) => quoted = !quoted,
+            (b'\\', true) => _ = bytes.next(),
+            (b'[' | b'{', false) => level += 1,
+            (b']' | b'}', false) => level = level.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(level);
     }
+    deepest
 }
 
 /// Lets the model write what it sees: every field, null for one that is absent, and a number that

@@ -127,13 +127,21 @@ fn a_bad_pattern_or_schema_is_refused_with_no_model() {
         (r#"{"type": "float"}"#, "float"),
         (r#"{"$ref": "other.json"}"#, "other.json"),
         (r#"{"type": "integer", "minimum": 2, "maximum": 1}"#, "minimum"),
-        (&deep, "levels of nesting"),
+        (&deep, "levels of nesting in a schema: 17,"),
+        (&"[".repeat(5000), "levels of nesting in a schema: 5000,"),
         (&" ".repeat(20_000), "bytes in a schema"),
     ];
     for (source, cause) in cases {
         let message = Schema::new(source).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn brackets_in_strings_or_side_by_side_are_no_nesting() {
+    let brackets = "[{".repeat(20);
+    let schema = json!({"title": "\\", "description": format!("\"{brackets}"), "enum": vec![[brackets]; 20]});
+    Schema::new(&schema.to_string()).unwrap();
 }
 
 #[test]

@@ -66,7 +66,7 @@ async fn a_request_past_a_limit_is_refused_under_a_cap_on_memory_and_time() {
         (AskRequest { decoding, ..sound() }, "tokens in an answer"),
         (AskRequest { detail, ..sound() }, "image tokens"),
         (schema(nested(17)), "levels of nesting"),
-        (schema(nested(1500)), "recursion limit"),
+        (schema(nested(1500)), "levels of nesting in a schema: 1501"),
         (schema(nested(100_000)), "bytes in a schema"),
         (schema(r##"{"$ref": "#"}"##.to_owned()), "schema"),
         (matching("a".repeat(1025)), "bytes in a pattern"),
