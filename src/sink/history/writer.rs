@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio::{
     sync::watch,
     task::spawn_blocking,
-    time::{Instant, sleep},
+    time::{Instant, sleep_until},
 };
 
 use super::{HistoryError, store::Store};
@@ -17,7 +17,7 @@ use crate::{
     watch::{Event, Tap, Watches},
 };
 
-/// How often old readings are removed while no new ones come, and a failed file is tried again.
+/// How often old readings are removed and overwritten, and a failed file is tried again.
 const UPKEEP: Duration = Duration::from_secs(60);
 /// Subscribers get a reading before the disk does. So that no id is given twice, a daemon that is
 /// killed leaves the next one to start this far ahead.
@@ -40,6 +40,8 @@ pub(super) struct Writer {
     /// Lower ids were given out before the file was opened, and may belong to others in it.
     first_id: u64,
     reopen_at: Option<Instant>,
+    /// No stream of events puts it off.
+    upkeep_at: Instant,
     lost: u64,
     state: State,
     published: watch::Sender<State>,
@@ -55,6 +57,7 @@ impl Writer {
             store: None,
             first_id: 0,
             reopen_at: None,
+            upkeep_at: Instant::now(),
             lost: 0,
             state: State::default(),
             published,
@@ -72,23 +75,24 @@ impl Writer {
             let Some(events) = self.tap.drain() else { break };
             let new_config = reloaded.take();
             let step = spawn_blocking(move || {
-                let unfinished = self.step(&events, next_id, new_config);
-                (self, unfinished)
+                self.step(&events, next_id, new_config);
+                self
             });
-            let Ok((writer, unfinished)) = step.await else { return };
+            let Ok(writer) = step.await else { return };
             self = writer;
             tokio::select! {
                 () = self.tap.arrived() => {}
                 Ok(()) = config.changed() => reloaded = Some(config.borrow().history.clone()),
-                () = sleep(if unfinished { Duration::ZERO } else { UPKEEP }) => {}
+                () = sleep_until(self.upkeep_at) => {}
             }
         }
         let _ = spawn_blocking(move || self.close()).await;
     }
 
-    /// Says whether it has more to do at once.
-    fn step(&mut self, events: &[Arc<Event>], next_id: u64, new_config: Option<HistoryConfig>) -> bool {
-        let mut reopen = self.reopen_at.is_some_and(|at| at <= Instant::now());
+    fn step(&mut self, events: &[Arc<Event>], next_id: u64, new_config: Option<HistoryConfig>) {
+        let now = Instant::now();
+        let upkeep = self.upkeep_at <= now || new_config.is_some();
+        let mut reopen = self.reopen_at.is_some_and(|at| at <= now);
         if let Some(config) = new_config {
             reopen |= self.store.is_none() || !config.enabled || config.file != self.config.file;
             self.config = config;
@@ -102,14 +106,19 @@ impl Writer {
         });
         let readings: Vec<Reading> = readings.collect();
         // Other events cost the disk nothing.
-        let unfinished = (events.is_empty() || !readings.is_empty()) && self.store(readings);
+        let unfinished = (upkeep || !readings.is_empty()) && self.store(readings, upkeep);
         self.state.handled_below = next_id;
         self.publish();
         // Opening a file can move the ids on.
-        unfinished || reopen
+        if unfinished || reopen {
+            self.upkeep_at = now;
+        } else if upkeep {
+            self.upkeep_at = Instant::now() + UPKEEP;
+        }
     }
 
-    fn store(&mut self, mut readings: Vec<Reading>) -> bool {
+    /// Says whether there may be more to remove.
+    fn store(&mut self, mut readings: Vec<Reading>, upkeep: bool) -> bool {
         let offered = readings.len();
         readings.retain(|reading| reading.id >= self.first_id);
         let Some(store) = &mut self.store else {
@@ -124,7 +133,7 @@ impl Writer {
         let cutoff = Timestamp::now().as_millisecond() - self.config.keep.as_millis() as i64;
         let pruned = store.prune(cutoff, self.config.max_readings);
         let unfinished = matches!(pruned, Ok(true));
-        if offered == 0 && !unfinished {
+        if upkeep && !unfinished {
             store.checkpoint();
         }
         match (appended, pruned) {
@@ -173,5 +182,53 @@ impl Writer {
         self.state.status.lost = self.lost + self.tap.lost_readings();
         self.state.file = self.store.as_ref().map(|store| store.path.clone());
         self.published.send_replace(self.state.clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, time::SystemTime};
+
+    use super::*;
+    use crate::{
+        capture::system_screen,
+        infer::{Infer, InferSettings, ServedBy},
+    };
+
+    fn reading(id: u64, text: &str) -> Event {
+        Event::Reading(crate::watch::Reading {
+            id,
+            watch: "a".into(),
+            frame: 0,
+            captured_at: SystemTime::now(),
+            text: text.to_owned(),
+            value: text.into(),
+            confidence: None,
+            served_by: ServedBy::Model,
+            latency: Duration::ZERO,
+            stale: false,
+        })
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_removed_reading_leaves_the_open_files_whatever_else_happens() {
+        for meanwhile in [None, Some(reading(3, "new")), Some(Event::Removed { watch: "b".into() })] {
+            let folder = tempfile::tempdir().unwrap();
+            let on_disk = || {
+                let mut files = fs::read_dir(&folder).unwrap().map(|file| fs::read(file.unwrap().path()));
+                files.any(|bytes| String::from_utf8_lossy(&bytes.unwrap()).contains("password"))
+            };
+            let watches = Watches::start(system_screen(), Infer::start(InferSettings::default()), 1);
+            let file = Some(folder.path().join("history.db"));
+            let config = HistoryConfig { file, max_readings: 1, ..HistoryConfig::default() };
+            let (mut writer, _) = Writer::open(watches, config);
+            writer.step(&[reading(1, "password").into()], 2, None);
+            assert!(on_disk());
+            writer.step(&[reading(2, "other").into()], 3, None);
+
+            tokio::time::advance(UPKEEP).await;
+            writer.step(meanwhile.clone().map(Arc::new).as_slice(), 4, None);
+            assert!(!on_disk(), "{meanwhile:?}");
+        }
     }
 }
