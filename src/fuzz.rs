@@ -8,6 +8,7 @@ use std::{
     path::Path,
 };
 
+pub use self::mutate::rounds;
 use crate::{
     config::Config,
     value::{Bounds, Kind, Pattern, Schema},
@@ -17,7 +18,7 @@ use crate::{
 pub fn run(quick: u64, samples: &[impl AsRef<[u8]>], mut parse: impl FnMut(&[u8]) -> bool) {
     assert!(samples.iter().all(|sample| parse(sample.as_ref())), "a sound sample was refused");
     let (mut taken, mut refused) = (0, 0);
-    for (seed, mut random) in mutate::rounds(quick) {
+    for (seed, mut random) in rounds(quick) {
         let input = mutate::mutate(samples[seed as usize % samples.len()].as_ref(), &mut random);
         match catch_unwind(AssertUnwindSafe(|| parse(&input))) {
             Ok(true) => taken += 1,

@@ -1,18 +1,43 @@
-//! Damaged model files, from their listing through the importer to the checks for the engines.
+//! Damaged model files, from their listing through the importer to an answer from llama.cpp.
 
-use std::{fs, io::Read};
+mod keys;
+
+use std::{fs, io::Read, path::Path};
 
 use tempfile::TempDir;
 
 use super::{
-    Checkpoint, EngineKind, Facts,
+    Checkpoint, Detail, EngineKind, Facts,
     files::{
         list,
-        tests::{choice, fixture, load, task},
+        tests::{choice, fixture, load, pair, task},
     },
     gguf::Header,
 };
-use crate::{digest::Digest, fuzz};
+use crate::{
+    digest::Digest,
+    fuzz,
+    infer::{Infer, InferSettings, Origin, Query, Request},
+    testing,
+};
+
+const WEIGHTS: &str = "model.safetensors";
+
+/// Whether a GGUF pair answers a question about a picture. An abort in llama.cpp ends the tests.
+#[tokio::main(flavor = "current_thread")]
+async fn answers(decoder: &Path) -> bool {
+    let (model, usual) = (choice(decoder, None, EngineKind::Llama), InferSettings::default());
+    let mut settings = InferSettings { model, threads: Some(1), context: 256, max_tokens: 2, ..usual };
+    settings.budgets.prefixes = 0;
+    let mut query = Query::about([testing::formula((64, 64), 1)], "What is it, at 12:30?");
+    query.detail = Detail { image_tokens: Some(4), tiles: false };
+    let infer = Infer::start(settings);
+    let outcome = infer.ask(Request::new(query, Origin::Ask)).finish().await;
+    infer.shutdown().await;
+    // The worker turns a panic into an error.
+    assert!(!outcome.as_ref().is_err_and(|error| error.to_string().contains("panicked")));
+    outcome.is_ok()
+}
 
 fn copy_of(name: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -41,30 +66,40 @@ fn fuzz_gguf() {
     }
 }
 
-#[test]
-fn fuzz_safetensors() {
-    let (folder, name) = (copy_of("lfm2-4bit"), "model.safetensors");
-    let whole = fs::read(folder.path().join(name)).unwrap();
+/// Damages the table of contents of a folder's weights.
+fn damage_listing(folder: &Path, quick: u64, takes: impl Fn() -> bool) {
+    let whole = fs::read(folder.join(WEIGHTS)).unwrap();
     let (length, rest) = whole.split_first_chunk().unwrap();
     let (listing, data) = rest.split_at(u64::from_le_bytes(*length) as usize);
-    fuzz::run(30, &[listing], |listing| {
+    fuzz::run(quick, &[listing], |listing| {
         let length = (listing.len() as u64).to_le_bytes();
-        fs::write(folder.path().join(name), [&length, listing, data].concat()).unwrap();
-        Checkpoint::open(folder.path(), &[name.to_owned()]).is_ok()
+        fs::write(folder.join(WEIGHTS), [&length, listing, data].concat()).unwrap();
+        takes()
     });
+}
+
+#[test]
+fn fuzz_safetensors() {
+    let folder = copy_of("lfm2-4bit");
+    damage_listing(folder.path(), 30, || Checkpoint::open(folder.path(), &[WEIGHTS.to_owned()]).is_ok());
 }
 
 #[test]
 fn fuzz_import() {
     let (folder, cache) = (copy_of("lfm2-plain"), TempDir::new().unwrap());
     let model = choice(folder.path(), Some("F32"), EngineKind::Llama);
-    for name in ["config.json", "processor_config.json", "tokenizer.json", "tokenizer_config.json"] {
+    let imports = || load(&model, &task(cache.path())).is_ok_and(|files| answers(&pair(files)[0]));
+    for name in [
+        "config.json",
+        "processor_config.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
+        "chat_template.jinja",
+    ] {
         let path = folder.path().join(name);
         let sound = fs::read(&path).unwrap();
-        fuzz::run(4, &[&sound], |file| {
-            fs::write(&path, file).unwrap();
-            load(&model, &task(cache.path())).is_ok()
-        });
+        fuzz::run(10, &[&sound], |file| fs::write(&path, file).map(|()| imports()).unwrap());
         fs::write(path, sound).unwrap();
     }
+    damage_listing(folder.path(), 10, imports);
 }

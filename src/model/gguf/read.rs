@@ -135,7 +135,8 @@ impl<R: Read> Input<R> {
         let mut shape = (0..rank).map(|_| self.u64()).collect::<Result<Vec<_>>>()?;
         shape.reverse();
         let code = self.u32()?;
-        let kind = Kind::from_code(code).with_context(|| format!("{name:?} has the unknown type {code}"))?;
+        let kind =
+            Kind::from_code(code).with_context(|| format!("{name:?} has the unsupported type {code}"))?;
         Ok(Tensor { name, shape, kind })
     }
 }

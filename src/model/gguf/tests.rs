@@ -55,6 +55,21 @@ fn refuses_a_huge_length_before_allocating_it() {
 }
 
 #[test]
+fn refuses_tensors_of_types_that_ggml_cannot_multiply_by() {
+    let (_, mut bytes) = sample();
+    // After the name come the rank and two sides.
+    let at = bytes.windows(4).position(|name| name == b"last").unwrap() + 4 + 4 + 2 * 8;
+    // Q8_1, Q8_K, I8 to I64, F64, a retired type, and none.
+    for code in [9, 15, 24, 25, 26, 27, 28, 4, 255] {
+        bytes[at] = code;
+        assert_eq!(
+            read(&bytes).unwrap_err().to_string(),
+            format!("\"last\" has the unsupported type {code}")
+        );
+    }
+}
+
+#[test]
 fn a_corrupt_file_is_refused_or_has_all_its_data() {
     let mut random = StdRng::seed_from_u64(1);
     let (_, clean) = sample();

@@ -1,15 +1,31 @@
-//! Clients that do not read.
+//! Clients that do not read, or give up.
 
+use std::time::Duration;
+
+use futures::future::{join_all, try_join_all};
 use glanced::{
-    client::Client,
+    client::{self, Client},
     proto::{
-        AddWatchRequest, AskRequest, Decoding, RemoveWatchRequest, SubscribeRequest, Watch, event::Kind,
+        AddWatchRequest, AskRequest, Decoding, GetStatusRequest, RemoveWatchRequest, SubscribeRequest, Watch,
+        event::Kind,
     },
 };
 use rustix::process::Signal;
+use tokio::time::{sleep, timeout};
 use tonic::transport::Endpoint;
 
-use crate::support::{Events, Home, TINY_MODEL, question};
+use crate::support::{Daemon, Events, Home, TINY_MODEL, question};
+
+/// Makes events, of which the last is `Removed`.
+async fn add_and_remove(daemon: &mut Daemon, name: String) {
+    let watch = Watch { name: name.clone(), ask: "What?".to_owned(), paused: true, ..Watch::default() };
+    daemon.client.add_watch(AddWatchRequest { watch: Some(watch) }).await.unwrap();
+    daemon.client.remove_watch(RemoveWatchRequest { name }).await.unwrap();
+}
+
+async fn await_removal(events: &mut Events) {
+    events.find(|event| matches!(event, Kind::Removed(_)).then_some(())).await;
+}
 
 #[tokio::test]
 async fn a_client_that_never_reads_holds_up_nobody_and_is_told_what_it_lost() {
@@ -25,15 +41,49 @@ async fn a_client_that_never_reads_holds_up_nobody_and_is_told_what_it_lost() {
 
     let mut events = daemon.subscribe(&[]).await;
     for number in 0..1200 {
-        let name = format!("{number:0100}");
-        let watch = Watch { name: name.clone(), ask: "What?".to_owned(), paused: true, ..Watch::default() };
-        daemon.client.add_watch(AddWatchRequest { watch: Some(watch) }).await.unwrap();
-        daemon.client.remove_watch(RemoveWatchRequest { name }).await.unwrap();
-        events.find(|event| matches!(event, Kind::Removed(_)).then_some(())).await;
+        add_and_remove(&mut daemon, format!("{number:0100}")).await;
+        await_removal(&mut events).await;
     }
     daemon.ask(question("Hello?", vec![])).await.unwrap();
     unread.find(|event| matches!(event, Kind::Skipped(skipped) if skipped.events > 0).then_some(())).await;
 
     daemon.process.signal(Signal::TERM);
     daemon.process.finish().await.succeeded();
+}
+
+#[tokio::test]
+async fn our_client_keeps_its_connection_though_many_small_events_lie_unread() {
+    let home = Home::new();
+    let mut daemon = home.daemon(TINY_MODEL, "").await;
+    let deaf = client::connect(&home.socket()).await.unwrap();
+    let subscribe = async || deaf.clone().subscribe(SubscribeRequest::default()).await;
+    let mut unread = try_join_all((0..100).map(|_| subscribe())).await.unwrap();
+    // With h2's default window, about 11,000 such events end the connection.
+    let rounds = 200;
+    for _ in 0..rounds {
+        add_and_remove(&mut daemon, "a".to_owned()).await;
+    }
+    let mut events = Events(unread.pop().unwrap().into_inner());
+    add_and_remove(&mut daemon, "a".to_owned()).await;
+    for _ in 0..=rounds {
+        await_removal(&mut events).await;
+    }
+}
+
+#[tokio::test]
+async fn a_burst_of_cancelled_calls_does_not_end_a_subscription_on_their_connection() {
+    const MOMENT: Duration = Duration::from_millis(300);
+    let home = Home::new();
+    let mut daemon = home.daemon(TINY_MODEL, "").await;
+    let mut events = daemon.subscribe(&[]).await;
+
+    // The daemon then finds all the calls and their cancellations at once.
+    daemon.process.signal(Signal::STOP);
+    let call = async || daemon.client.clone().get_status(GetStatusRequest {}).await;
+    timeout(MOMENT, join_all((0..100).map(|_| call()))).await.unwrap_err();
+    sleep(MOMENT).await;
+    daemon.process.signal(Signal::CONT);
+
+    add_and_remove(&mut daemon, "a".to_owned()).await;
+    await_removal(&mut events).await;
 }

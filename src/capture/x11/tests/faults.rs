@@ -117,3 +117,18 @@ fn a_server_that_wants_a_cookie_is_permission_denied() {
     let why = screen(&server).list().unwrap_err();
     assert_eq!((why.state, why.message.contains("XAUTHORITY")), (State::PermissionDenied, true), "{why}");
 }
+
+#[test]
+fn a_full_server_is_disconnected_until_a_client_leaves() {
+    let server = Xvfb::start_with("200x100x24", &["-maxclients", "64"]);
+    let window = server.window("hud", [0, 0, 80, 40]);
+    let shown = shot_of(&window.show("1"));
+    let others: Vec<_> = (0..64).map_while(|_| x11rb::connect(Some(server.display())).ok()).collect();
+    let why = screen(&server).list().unwrap_err();
+    assert_eq!((why.state, why.message.contains("no room")), (State::Disconnected, true), "{why}");
+
+    let mut watcher = Watcher::of_window(&server, "hud");
+    assert_eq!(watcher.state(), State::Disconnected);
+    drop(others);
+    watcher.wait_for(&shown);
+}
