@@ -8,6 +8,8 @@ mod macos;
 mod replay;
 #[cfg(any(target_os = "macos", test))]
 mod streamed;
+#[cfg(test)]
+mod testing;
 #[cfg(target_os = "linux")]
 mod x11;
 

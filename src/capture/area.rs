@@ -1,14 +1,7 @@
 //! The geometry that every platform's capture shares.
 
-#[cfg(any(target_os = "linux", test))]
-use image::RgbImage;
-
 use super::{State, Unavailable};
 use crate::picture::Rect;
-
-/// One more request costs about as much as copying this many pixels.
-#[cfg(any(target_os = "linux", test))]
-const FETCH_OVERHEAD: u64 = 128 * 128;
 
 /// The part of a region that lies in `visible`, both in the source's coordinates.
 pub fn clip(rect: Option<Rect>, visible: Rect) -> Result<Rect, Unavailable> {
@@ -19,11 +12,6 @@ pub fn clip(rect: Option<Rect>, visible: Rect) -> Result<Rect, Unavailable> {
              change `rect`, which counts from the source's top left corner"
         ))
     })
-}
-
-#[cfg(any(target_os = "linux", test))]
-pub fn shift(rect: Rect, (right, down): (i32, i32)) -> Rect {
-    Rect { x: rect.x.saturating_add(right), y: rect.y.saturating_add(down), ..rect }
 }
 
 pub fn touches(rect: Rect, others: &[Rect]) -> bool {
@@ -38,121 +26,26 @@ pub fn hull(a: Rect, b: Rect) -> Rect {
     )
 }
 
-/// Few rects to fetch, such that each wanted one lies wholly in one of them.
-#[cfg(any(target_os = "linux", test))]
-pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
-    let pixels = |rect: Rect| u64::from(rect.width) * u64::from(rect.height);
-    let cheaper_as_one = |a, b| pixels(hull(a, b)) <= pixels(a) + pixels(b) + FETCH_OVERHEAD;
-    let mut groups: Vec<Rect> = Vec::new();
-    for mut rect in wanted {
-        while let Some(near) = groups.iter().position(|&group| cheaper_as_one(group, rect)) {
-            rect = hull(rect, groups.swap_remove(near));
-        }
-        groups.push(rect);
-    }
-    groups
-}
-
-/// What is left of `rects` outside all the holes.
-#[cfg(any(target_os = "linux", test))]
-pub fn subtract(mut rects: Vec<Rect>, holes: &[Rect]) -> Vec<Rect> {
-    for &hole in holes {
-        let mut left = Vec::with_capacity(rects.len());
-        for rect in rects {
-            let Some(cut) = rect.intersect(hole) else {
-                left.push(rect);
-                continue;
-            };
-            let (x, y, cut_x, cut_y) = (rect.x.into(), rect.y.into(), cut.x.into(), cut.y.into());
-            let sides = [
-                between((x, y), (rect.right(), cut_y)),
-                between((x, cut.bottom()), (rect.right(), rect.bottom())),
-                between((x, cut_y), (cut_x, cut.bottom())),
-                between((cut.right(), cut_y), (rect.right(), cut.bottom())),
-            ];
-            left.extend(sides.into_iter().filter(|side| side.width > 0 && side.height > 0));
-        }
-        rects = left;
-    }
-    rects
-}
-
-/// Paints the holes black in an image that shows `shown`.
-#[cfg(any(target_os = "linux", test))]
-pub fn blank(image: &mut RgbImage, shown: Rect, holes: &[Rect]) {
-    for hole in holes.iter().filter_map(|hole| hole.intersect(shown)) {
-        let hole = shift(hole, (-shown.x, -shown.y));
-        let rows = image.chunks_exact_mut(shown.width as usize * 3);
-        for row in rows.skip(hole.y as usize).take(hole.height as usize) {
-            row[hole.x as usize * 3..hole.right() as usize * 3].fill(0);
-        }
-    }
-}
-
-fn between((left, top): (i64, i64), (right, bottom): (i64, i64)) -> Rect {
+/// From its top left corner to its bottom right.
+pub fn between((left, top): (i64, i64), (right, bottom): (i64, i64)) -> Rect {
     Rect { x: left as i32, y: top as i32, width: (right - left) as u32, height: (bottom - top) as u32 }
 }
 
 #[cfg(test)]
 mod tests {
-    use image::Rgb;
-    use rand::{Rng, SeedableRng, rngs::StdRng};
-
     use super::*;
-
-    fn rect(x: i32, y: i32, width: u32, height: u32) -> Rect {
-        Rect { x, y, width, height }
-    }
-
-    fn scatter(random: &mut StdRng, span: i32) -> Vec<Rect> {
-        let count = random.random_range(0..12);
-        let mut next = |from| random.random_range(from..span);
-        (0..count).map(|_| rect(next(-5), next(-5), next(2) as u32 / 2, next(2) as u32 / 2)).collect()
-    }
+    use crate::capture::testing::rect;
 
     #[test]
     fn a_rect_is_clipped_or_named_as_outside() {
-        let screen = rect(0, 0, 100, 50);
+        let screen = rect([0, 0, 100, 50]);
         assert_eq!(clip(None, screen), Ok(screen));
-        assert_eq!(clip(Some(rect(-10, 40, 30, u32::MAX)), screen), Ok(rect(0, 40, 20, 10)));
-        let outside = clip(Some(rect(100, 0, 5, 5)), screen).unwrap_err();
+        assert_eq!(
+            clip(Some(Rect { height: u32::MAX, ..rect([-10, 40, 30, 0]) }), screen),
+            Ok(rect([0, 40, 20, 10]))
+        );
+        let outside = clip(Some(rect([100, 0, 5, 5])), screen).unwrap_err();
         assert_eq!(outside.state, State::Outside);
         assert!(outside.message.contains("[0, 0, 100, 50]"), "{outside}");
-    }
-
-    #[test]
-    fn neighbours_share_a_fetch_and_far_corners_do_not() {
-        let groups = group([rect(0, 0, 100, 40), rect(1800, 1000, 100, 40), rect(110, 0, 100, 40)]);
-        assert_eq!(groups, [rect(1800, 1000, 100, 40), rect(0, 0, 210, 40)]);
-    }
-
-    #[test]
-    fn every_rect_lies_in_a_group() {
-        let mut random = StdRng::seed_from_u64(1);
-        for _ in 0..200 {
-            let wanted = scatter(&mut random, 2000);
-            let groups = group(wanted.clone());
-            assert!(groups.len() <= wanted.len());
-            assert!(
-                wanted.iter().all(|&rect| groups.iter().any(|group| group.intersect(rect) == Some(rect)))
-            );
-        }
-    }
-
-    #[test]
-    fn subtracting_and_blanking_remove_exactly_the_holes() {
-        let mut random = StdRng::seed_from_u64(2);
-        let shown = rect(-2, 3, 16, 12);
-        for _ in 0..100 {
-            let holes = scatter(&mut random, 16);
-            let left = subtract(vec![shown], &holes);
-            let mut image = RgbImage::from_pixel(shown.width, shown.height, Rgb([9; 3]));
-            blank(&mut image, shown, &holes);
-            for (x, y, pixel) in image.enumerate_pixels() {
-                let point = rect(x as i32 + shown.x, y as i32 + shown.y, 1, 1);
-                assert_eq!(touches(point, &left), !touches(point, &holes));
-                assert_eq!(pixel.0 == [0; 3], touches(point, &holes));
-            }
-        }
     }
 }

@@ -3,6 +3,7 @@
 mod canvas;
 mod error;
 mod fetch;
+mod geometry;
 mod pixels;
 mod server;
 mod session;

@@ -3,16 +3,24 @@ mod exclusion;
 mod geometry;
 mod life;
 
-use self::desk::{Desk, pane, rect};
+use self::desk::{Desk, pane};
 use super::{source::SURVEY_EVERY, *};
-use crate::capture::{Region, Shot, State};
+use crate::capture::{
+    Region, Shot, State,
+    testing::{Watching, rect},
+};
 
-/// Grabs one region again and again, as a watch does.
 struct Watcher {
     desk: Desk,
     screen: StreamedScreen<Desk>,
     source: Box<dyn Source>,
     region: Region,
+}
+
+impl Watching for Watcher {
+    fn parts(&mut self) -> (&mut dyn Source, &mut [Region]) {
+        (&mut *self.source, std::slice::from_mut(&mut self.region))
+    }
 }
 
 impl Watcher {
@@ -31,27 +39,9 @@ impl Watcher {
         Self::new(Target::Window(text.to_owned()), None)
     }
 
-    fn shot(&mut self) -> Shot {
-        let mut grab = self.source.grab(&[self.region]);
-        let shot = grab.shots.remove(0);
-        self.region.since = (!matches!(shot, Shot::Unavailable(_))).then_some(grab.stamp);
-        shot
-    }
-
     #[track_caller]
     fn size(&mut self) -> (u32, u32) {
-        match self.shot() {
-            Shot::Picture(picture, _) => picture.size(),
-            other => panic!("no picture: {other:?}"),
-        }
-    }
-
-    #[track_caller]
-    fn state(&mut self) -> State {
-        match self.shot() {
-            Shot::Unavailable(why) => why.state,
-            other => panic!("no state: {other:?}"),
-        }
+        self.new_picture().size()
     }
 
     /// Changes the desktop, and lets the time pass in which that must be noticed.

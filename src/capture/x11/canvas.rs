@@ -15,11 +15,11 @@ use x11rb::{
 
 use super::{
     error::{Error, unless_gone},
-    rect, rects,
+    geometry, rect, rects,
     server::Server,
     windows,
 };
-use crate::{capture::area, picture::Rect};
+use crate::picture::Rect;
 
 pub struct Canvas {
     pub window: Window,
@@ -108,13 +108,13 @@ impl Canvas {
     /// Returns whether the event concerns this window.
     pub fn expose(&mut self, event: &ExposeEvent) -> bool {
         let Some(&corner) = self.family.get(&event.window) else { return false };
-        let exposed = area::shift(rect(event.x, event.y, event.width, event.height), corner);
+        let exposed = geometry::shift(rect(event.x, event.y, event.width, event.height), corner);
         // Keeping the parts apart bounds their number when a program never draws.
-        self.unpainted.extend(area::subtract(vec![exposed], &self.unpainted));
+        self.unpainted.extend(geometry::subtract(vec![exposed], &self.unpainted));
         true
     }
 
     pub fn paint(&mut self, drawn: &[Rect]) {
-        self.unpainted = area::subtract(std::mem::take(&mut self.unpainted), drawn);
+        self.unpainted = geometry::subtract(std::mem::take(&mut self.unpainted), drawn);
     }
 }

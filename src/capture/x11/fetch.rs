@@ -14,13 +14,14 @@ use x11rb::{
 
 use super::{
     error::{Error, unless_gone},
+    geometry,
     pixels::Format,
     rects,
     server::Server,
     shared_memory,
     view::View,
 };
-use crate::{capture::area, picture::Rect};
+use crate::picture::Rect;
 
 const ALL_PLANES: u32 = u32::MAX;
 
@@ -71,11 +72,11 @@ impl Fetcher {
         let mut outside = Vec::new();
         if server.shape && view.window != server.root {
             let shape = x.shape_get_rectangles(view.window, SK::BOUNDING)?.reply()?.rectangles;
-            outside = area::subtract(vec![view.visible], &rects(&shape));
+            outside = geometry::subtract(vec![view.visible], &rects(&shape));
         }
         let images = areas.iter().map(|&wanted| {
-            let mut image = self.copy(server, drawable, area::shift(wanted, (inset, inset)), format)?;
-            area::blank(&mut image, wanted, &outside);
+            let mut image = self.copy(server, drawable, geometry::shift(wanted, (inset, inset)), format)?;
+            geometry::blank(&mut image, wanted, &outside);
             Ok(image)
         });
         images.collect()

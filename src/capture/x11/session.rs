@@ -14,6 +14,7 @@ use super::{
     canvas::Canvas,
     error::Error,
     fetch::Fetcher,
+    geometry,
     server::Server,
     view::{Memory, View},
     windows,
@@ -114,7 +115,7 @@ impl Session {
 
         let (at, stamp) = (SystemTime::now(), self.changes.now());
         let plans: Vec<_> = regions.iter().map(|region| self.plan(region, &view, canvas)).collect();
-        let groups = area::group(plans.iter().filter_map(|plan| plan.as_ref().ok().copied()));
+        let groups = geometry::group(plans.iter().filter_map(|plan| plan.as_ref().ok().copied()));
         let mut images = Vec::new();
         if !groups.is_empty() {
             images = self.fetcher.fetch(&self.server, &view, canvas.redirected, &groups)?;
@@ -127,7 +128,7 @@ impl Session {
         }
         let blanks: Vec<_> = self.afterimages.iter().map(|(rect, _)| *rect).chain(view.excluded).collect();
         let pictures = images.into_iter().zip(groups).map(|(mut image, group)| {
-            area::blank(&mut image, group, &blanks);
+            geometry::blank(&mut image, group, &blanks);
             (group, Picture::from(image))
         });
         let pictures: Vec<_> = pictures.collect();
@@ -140,7 +141,7 @@ impl Session {
     /// The part of the view's window to fetch, or else the shot that needs no fetch.
     fn plan(&self, region: &Region, view: &View, canvas: &Canvas) -> Result<Rect, Shot> {
         let rect =
-            area::shift(area::clip(region.rect, view.visible).map_err(Shot::Unavailable)?, view.origin);
+            geometry::shift(area::clip(region.rect, view.visible).map_err(Shot::Unavailable)?, view.origin);
         let hidden = |how| Shot::Unavailable(State::Hidden.because(format!("{} {how}", self.target)));
         if area::touches(rect, &view.covered) {
             Err(hidden("is covered, and this X server lacks Composite; raise the window"))
@@ -237,7 +238,8 @@ impl Session {
 
 fn cut(fetched: &[(Rect, Picture)], rect: Rect, source_origin: (i32, i32)) -> Shot {
     let mut holders = fetched.iter().filter(|(group, _)| group.intersect(rect) == Some(rect));
-    let picture = holders.find_map(|(group, picture)| picture.crop(area::shift(rect, (-group.x, -group.y))));
-    let placement = Placement::unscaled(area::shift(rect, (-source_origin.0, -source_origin.1)));
+    let picture =
+        holders.find_map(|(group, picture)| picture.crop(geometry::shift(rect, (-group.x, -group.y))));
+    let placement = Placement::unscaled(geometry::shift(rect, (-source_origin.0, -source_origin.1)));
     Shot::Picture(picture.expect("every planned rect lies in a group"), placement)
 }

@@ -13,7 +13,10 @@ use image::RgbImage;
 use self::xvfb::Xvfb;
 use super::*;
 use crate::{
-    capture::{Placement, Region, Shot, State},
+    capture::{
+        Placement, Region, Shot, State,
+        testing::{Watching, rect},
+    },
     draw,
     picture::Picture,
 };
@@ -25,10 +28,6 @@ fn screen(server: &Xvfb) -> X11Screen {
     X11Screen::at(Address { display: Some(server.display().into()), wayland: false, patience: GENEROUS })
 }
 
-fn place([x, y, width, height]: [i32; 4]) -> Rect {
-    Rect { x, y, width: width as u32, height: height as u32 }
-}
-
 fn shot_of(image: &RgbImage) -> Shot {
     let picture = Picture::from(image.clone());
     Shot::Picture(picture.clone(), Placement::unscaled(picture.bounds()))
@@ -38,17 +37,22 @@ fn is_plain(picture: &Picture, color: [u8; 3]) -> bool {
     picture.is_uniform() && picture.rgb()[..3] == color
 }
 
-/// Keeps its regions' stamps, as a watch does.
 struct Watcher {
     source: X11Source,
     regions: Vec<Region>,
+}
+
+impl Watching for Watcher {
+    fn parts(&mut self) -> (&mut dyn Source, &mut [Region]) {
+        (&mut self.source, &mut self.regions)
+    }
 }
 
 impl Watcher {
     /// With no rects, it watches the whole source.
     fn new(screen: &X11Screen, target: Target, rects: &[[i32; 4]]) -> Self {
         let mut regions: Vec<_> =
-            rects.iter().map(|&r| Region { rect: Some(place(r)), since: None }).collect();
+            rects.iter().map(|&r| Region { rect: Some(rect(r)), since: None }).collect();
         regions.resize(rects.len().max(1), Region::default());
         Self { source: screen.source(&target), regions }
     }
@@ -57,34 +61,11 @@ impl Watcher {
         Self::new(&screen(server), Target::Window(text.into()), &[])
     }
 
-    fn shots(&mut self) -> Vec<Shot> {
-        let grab = self.source.grab(&self.regions);
-        for (region, shot) in self.regions.iter_mut().zip(&grab.shots) {
-            region.since = (!matches!(shot, Shot::Unavailable(_))).then_some(grab.stamp);
-        }
-        grab.shots
-    }
-
-    fn shot(&mut self) -> Shot {
-        self.shots().remove(0)
-    }
-
     /// A picture even if nothing has changed.
     #[track_caller]
     fn picture(&mut self) -> Picture {
         self.regions[0].since = None;
-        match self.shot() {
-            Shot::Picture(picture, _) => picture,
-            other => panic!("no picture: {other:?}"),
-        }
-    }
-
-    #[track_caller]
-    fn state(&mut self) -> State {
-        match self.shot() {
-            Shot::Unavailable(why) => why.state,
-            other => panic!("no state: {other:?}"),
-        }
+        self.new_picture()
     }
 
     /// What was fetched since the last call.

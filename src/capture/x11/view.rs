@@ -5,12 +5,13 @@ use x11rb::protocol::xproto::{Visualid, Window};
 use super::{
     WAYLAND,
     error::Error,
+    geometry,
     server::Server,
     windows::{Client, Role, Windows},
 };
 use crate::{
     capture::{
-        State, Target, area,
+        State, Target,
         choose::{self, Exclusions},
     },
     picture::Rect,
@@ -78,7 +79,7 @@ impl View {
             visual: server.root_visual,
             border: 0,
             origin: (bounds.x, bounds.y),
-            visible: area::shift(visible, (-bounds.x, -bounds.y)),
+            visible: geometry::shift(visible, (-bounds.x, -bounds.y)),
             excluded,
             covered: Vec::new(),
         })
@@ -110,7 +111,7 @@ impl View {
         if !client.visible {
             return Err(hidden("minimised or on another desktop").into());
         }
-        let inwards = |rect| area::shift(rect, (-client.bounds.x, -client.bounds.y));
+        let inwards = |rect| geometry::shift(rect, (-client.bounds.x, -client.bounds.y));
         let (mut visible, mut covered) = (client.bounds, Vec::new());
         if !server.composite {
             visible = visible.intersect(server.desktop()?).ok_or_else(|| hidden("off the screen"))?;

@@ -9,7 +9,7 @@ use image::{Rgb, RgbImage};
 use parking_lot::Mutex;
 
 use crate::{
-    capture::{State, Unavailable, choose::Names, streamed::*},
+    capture::{State, Unavailable, choose::Names, streamed::*, testing::rect},
     picture::Rect,
 };
 
@@ -24,10 +24,6 @@ pub struct Things {
     pub surveys: usize,
     /// Every stream that was asked for.
     pub streams: Vec<(Plan, Duration, Weak<Feed>)>,
-}
-
-pub fn rect([x, y, width, height]: [i32; 4]) -> Rect {
-    Rect { x, y, width: width as u32, height: height as u32 }
 }
 
 pub fn pane(id: u32, title: &str, app: &str, bounds: [i32; 4]) -> Pane {

@@ -21,7 +21,7 @@ fn a_still_screen_costs_no_fetch_and_a_change_fetches_only_its_rect() {
     let mut eight = Watcher::new(&screen(&server), Target::MainDisplay, &rects);
     let mut whole = Watcher::new(&screen(&server), Target::MainDisplay, &[]);
     assert!(eight.shots().iter().all(|shot| matches!(shot, Shot::Picture(p, _) if is_plain(p, [255; 3]))));
-    assert_eq!(eight.fetched(), [place([0, 0, 412, 40]), place([0, 1000, 412, 40])]);
+    assert_eq!(eight.fetched(), [rect([0, 0, 412, 40]), rect([0, 1000, 412, 40])]);
     assert!(eight.source.session.as_ref().unwrap().fetcher.shares_memory());
     assert_eq!(whole.picture().size(), (1920, 1080));
     for _ in 0..20 {
@@ -34,7 +34,7 @@ fn a_still_screen_costs_no_fetch_and_a_change_fetches_only_its_rect() {
     window.fill([203, 39, 1, 1], RED);
     let Shot::Picture(changed, _) = &eight.shots()[1] else { panic!("a change of one pixel was missed") };
     assert_eq!(changed.image().get_pixel(99, 39).0, [255, 0, 0]);
-    assert_eq!(eight.fetched(), [place(rects[1])]);
+    assert_eq!(eight.fetched(), [rect(rects[1])]);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn no_change_is_missed_whenever_a_region_is_due() {
     window.configure(ConfigureWindowAux::new().border_width(7));
     let cover = server.window("cover", [0, 0, 40, 40]);
     let mut random = StdRng::seed_from_u64(3);
-    let rects: Vec<_> = (0..6).map(|n| Some(place([n * 25, n * 20, 30, 30]))).collect();
+    let rects: Vec<_> = (0..6).map(|n| Some(rect([n * 25, n * 20, 30, 30]))).collect();
     for target in [Target::MainDisplay, Target::Window("hud".into())] {
         let (mut source, mut truth) = (screen(&server).open(&target), screen(&server).open(&target));
         let mut held: Vec<_> =
@@ -78,14 +78,14 @@ fn a_rect_is_clipped_to_its_display_which_may_be_unplugged() {
     let window = server.window("hud", [200, 0, 100, 100]);
     let shown = Picture::from(window.show("42"));
     let listing = screen(&server).list().unwrap();
-    assert!(listing.displays.iter().any(|d| d.name == "DP-1" && d.bounds == place([200, 0, 100, 100])));
+    assert!(listing.displays.iter().any(|d| d.name == "DP-1" && d.bounds == rect([200, 0, 100, 100])));
 
     let rects = [[-20, 30, 71, 500], [100, 0, 5, 5]];
     let mut watcher = Watcher::new(&screen(&server), Target::DisplayName("dp-1".into()), &rects);
     let shots = watcher.shots();
     assert_eq!(
         shots[0],
-        Shot::Picture(shown.crop(place([0, 30, 51, 70])).unwrap(), Placement { origin: (0, 30), scale: 1 })
+        Shot::Picture(shown.crop(rect([0, 30, 51, 70])).unwrap(), Placement { origin: (0, 30), scale: 1 })
     );
     assert!(matches!(&shots[1], Shot::Unavailable(why) if why.state == State::Outside));
 
@@ -116,7 +116,7 @@ fn an_excluded_window_is_blanked_as_it_comes_moves_and_goes() {
     let screen = screen(&server);
     let mut watcher = Watcher::new(&screen, Target::MainDisplay, &[]);
     let empty = watcher.shot();
-    let blank_at = |picture: Picture, x| is_plain(&picture.crop(place([x, 10, 50, 50])).unwrap(), [0; 3]);
+    let blank_at = |picture: Picture, x| is_plain(&picture.crop(rect([x, 10, 50, 50])).unwrap(), [0; 3]);
 
     screen.exclude(&["VAULT".into()]);
     let secret = server.window("my vault", [10, 10, 50, 50]);

@@ -93,8 +93,8 @@ fn what_shows_through_a_shaped_window_is_blanked() {
         .check()
         .unwrap();
     let picture = Watcher::of_window(&server, "hud").picture();
-    assert!(is_plain(&picture.crop(place([0, 0, 50, 50])).unwrap(), [255; 3]));
-    assert!(is_plain(&picture.crop(place([50, 0, 50, 50])).unwrap(), [0; 3]));
+    assert!(is_plain(&picture.crop(rect([0, 0, 50, 50])).unwrap(), [255; 3]));
+    assert!(is_plain(&picture.crop(rect([50, 0, 50, 50])).unwrap(), [0; 3]));
 }
 
 #[test]
@@ -157,7 +157,7 @@ fn a_managed_window_is_found_inside_its_frame() {
     set_state(1);
     let shown = shot_of(&window.show("64"));
     let listed = screen(&server).list().unwrap().windows;
-    let bounds = place([105, 125, 120, 60]);
+    let bounds = rect([105, 125, 120, 60]);
     assert_eq!(
         listed,
         [Window { id: window.id, title: "hud 1".into(), app: "Test".into(), bounds, visible: true }]
