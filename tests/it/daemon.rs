@@ -21,8 +21,7 @@ async fn the_socket_is_private_and_goes_when_a_signal_stops_the_daemon() {
         let daemon = home.daemon(TINY_MODEL, "").await;
         assert_eq!(fs::metadata(home.socket()).unwrap().permissions().mode() & 0o777, 0o600);
         let mut events = daemon.subscribe(&[]).await;
-        daemon.process.signal(signal);
-        daemon.process.finish().await.succeeded();
+        daemon.process.stop(signal).await.succeeded();
         assert!(!home.socket().exists());
         assert_eq!(final_error(&mut events.0).await.code(), Code::Unavailable);
     }
@@ -32,8 +31,7 @@ async fn the_socket_is_private_and_goes_when_a_signal_stops_the_daemon() {
 async fn a_stale_socket_is_replaced_and_a_live_one_is_not() {
     let home = Home::new();
     let killed = home.daemon(TINY_MODEL, "").await;
-    killed.process.signal(Signal::KILL);
-    killed.process.finish().await;
+    killed.process.stop(Signal::KILL).await;
     assert!(home.socket().exists());
     home.run(&["status"]).await.failed_naming("glanced run");
 
@@ -101,8 +99,7 @@ async fn a_daemon_stops_though_an_ask_waits_for_a_download_that_hangs() {
     let home = hub.home();
     let mut daemon = home.daemon("someone/slow", "").await;
     let mut responses = daemon.client.ask(question("Hello?", vec![])).await.unwrap().into_inner();
-    daemon.process.signal(Signal::TERM);
-    daemon.process.finish().await.succeeded();
+    daemon.process.stop(Signal::TERM).await.succeeded();
     assert_eq!(final_error(&mut responses).await.code(), Code::Unavailable);
 }
 

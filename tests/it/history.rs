@@ -54,11 +54,6 @@ fn old_history(home: &Home, text: &str) {
     db.execute("UPDATE state SET next_id = 2501", []).unwrap();
 }
 
-async fn stop(daemon: Daemon, signal: Signal) {
-    daemon.process.signal(signal);
-    daemon.process.finish().await;
-}
-
 #[tokio::test]
 async fn the_command_shows_what_was_printed_live_with_or_without_a_daemon() {
     let (_screen, window, home) = arcade();
@@ -69,15 +64,14 @@ async fn the_command_shows_what_was_printed_live_with_or_without_a_daemon() {
         window.show(text);
     }
     watcher.await_stdout("served_by").await;
-    watcher.signal(Signal::KILL);
-    let live = watcher.finish().await.stdout;
+    let live = watcher.stop(Signal::KILL).await.stdout;
     let live: Vec<_> = live.lines().filter(|line| line.contains("served_by")).collect();
     daemon.client.remove_watch(RemoveWatchRequest { name: "score".to_owned() }).await.unwrap();
 
     let stored = home.run(&["history", "--json"]).await.stdout;
     assert_eq!(stored.lines().collect::<Vec<_>>(), live);
     assert_eq!(ids(&home, &["score", "--since", "1h", "--limit", "2"]).await, [2, 3]);
-    stop(daemon, Signal::KILL).await;
+    daemon.process.stop(Signal::KILL).await;
     assert_eq!(home.run(&["history", "--json"]).await.stdout, stored);
     assert!(ids(&home, &["--until", "2020-01-01"]).await.is_empty());
     assert!(ids(&home, &["other"]).await.is_empty());
@@ -89,7 +83,7 @@ async fn a_subscriber_resumes_across_a_restart_with_no_gap_or_duplicate() {
     let (_screen, window, home) = arcade();
     let daemon = home.daemon(TINY_MODEL, SCORE).await;
     read(&daemon, &window, &["1", "2"]).await;
-    stop(daemon, Signal::TERM).await;
+    daemon.process.stop(Signal::TERM).await;
     let daemon = home.daemon(TINY_MODEL, SCORE).await;
     assert_eq!(read(&daemon, &window, &[]).await[0].id, 4);
 
@@ -102,7 +96,7 @@ async fn a_subscriber_resumes_across_a_restart_with_no_gap_or_duplicate() {
     assert_eq!(next(&mut events).await, Ok((5, false)));
     assert_eq!(next(&mut current).await, Ok((5, false)));
 
-    stop(daemon, Signal::KILL).await;
+    daemon.process.stop(Signal::KILL).await;
     let daemon = home.daemon(TINY_MODEL, SCORE).await;
     let id = read(&daemon, &window, &[]).await[0].id;
     let mut events = resume(&daemon, 5).await;

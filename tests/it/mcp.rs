@@ -86,8 +86,7 @@ async fn an_agent_lists_reads_asks_waits_and_searches() {
     events.reading().await;
     window.fill([0, 0, 160, 80], 0xff_ffff);
     events.reading().await;
-    daemon.process.signal(Signal::TERM);
-    daemon.process.finish().await;
+    daemon.process.stop(Signal::TERM).await;
     let newest = agent.call("search_history", json!({"watch": "score", "since": "1h", "limit": 1})).await;
     assert_eq!((&newest["readings"][0]["id"], &newest["more"]), (&json!(2), &json!(true)));
     let rest = agent.call("search_history", json!({"before_id": 2})).await;

@@ -94,8 +94,7 @@ async fn a_dragged_region_reaches_the_page_the_overlay_a_trigger_and_the_history
     let values = |readings: Vec<Value>| Value::from_iter(readings.iter().map(|it| it["value"].clone()));
     assert_eq!(values(home.run(&["history", "--json"]).await.json()), json!([87, 21, 15]));
     // Triggers finish before the daemon does, so a second firing would be in the file by then.
-    daemon.process.signal(Signal::TERM);
-    daemon.process.finish().await.succeeded();
+    daemon.process.stop(Signal::TERM).await.succeeded();
     let fired = fs::read_to_string(home.path("fired")).unwrap();
     assert_eq!(values(fired.lines().map(|line| serde_json::from_str(line).unwrap()).collect()), json!([21]));
 }
@@ -135,8 +134,7 @@ async fn overlays_share_a_connection_and_outlive_a_restart() {
     let daemon = home.daemon(TINY_MODEL, &config).await;
     let mut user = browse("overlays", &address(&home, "overlay_url").await);
     user.await_stdout("stop the daemon").await;
-    daemon.process.signal(Signal::TERM);
-    daemon.process.finish().await.succeeded();
+    daemon.process.stop(Signal::TERM).await.succeeded();
     user.await_stdout("start the daemon").await;
     let _daemon = home.daemon(TINY_MODEL, &config).await;
     user.finish().await.succeeded();

@@ -99,8 +99,7 @@ async fn failures_show_in_the_status_and_a_hung_program_is_ended_with_its_childr
     }
     home.write("config.toml", config(&hang("long", "1h")));
     eventually("the program", async || logged(&home, "long").pop()).await;
-    daemon.process.signal(Signal::TERM);
-    daemon.process.finish().await.succeeded();
+    daemon.process.stop(Signal::TERM).await.succeeded();
     for file in ["short", "long"] {
         // A zombie has no working folder.
         let folder = format!("/proc/{}/cwd", logged(&home, file)[0]);
@@ -142,8 +141,7 @@ async fn a_webhook_gets_the_reading_follows_no_redirect_and_keeps_its_url_secret
     let status = home.run(&["status", "--json"]).await.last_json();
     assert_eq!(patiently("a post", bodies.recv()).await.unwrap(), status["watches"][0]["reading"]);
     assert!(bodies.is_empty());
-    daemon.process.signal(Signal::TERM);
-    let told = format!("{status}{}", daemon.process.finish().await.stderr);
+    let told = format!("{status}{}", daemon.process.stop(Signal::TERM).await.stderr);
     assert!(told.contains("307") && !told.contains("s3cret"), "{told}");
 }
 
@@ -168,7 +166,6 @@ async fn a_mirror_holds_the_value_only_while_it_is_fresh() {
     assert!(daemon.status().await.mirrors[2].error.contains("not a plain file"));
     daemon.client.resume_watch(ResumeWatchRequest { name: "score".to_owned() }).await.unwrap();
     wait_for(&fresh).await;
-    daemon.process.signal(Signal::TERM);
-    daemon.process.finish().await.succeeded();
+    daemon.process.stop(Signal::TERM).await.succeeded();
     assert_eq!(files(), stale);
 }

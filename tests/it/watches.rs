@@ -174,8 +174,7 @@ async fn the_watch_command_outlives_a_restart_and_says_that_its_values_are_stale
     let mut watcher = home.spawn(&["watch", "score", "--json"]);
     for signal in [Signal::TERM, Signal::KILL] {
         watcher.await_stdout("served_by").await;
-        daemon.process.signal(signal);
-        daemon.process.finish().await;
+        daemon.process.stop(signal).await;
         watcher.await_stdout("all values are stale").await;
         daemon = home.daemon(TINY_MODEL, SCORE).await;
         watcher.await_stdout("reconnected").await;

@@ -160,8 +160,7 @@ async fn the_port_follows_the_config_and_only_the_overlays_token_outlives_a_rest
     home.write("config.toml", config(second));
     eventually("the page to move", async || listens(second).then_some(())).await;
     let (page, overlay) = (address(&home, "url").await, address(&home, "overlay_url").await);
-    daemon.process.signal(Signal::TERM);
-    let log = daemon.process.finish().await.stderr;
+    let log = daemon.process.stop(Signal::TERM).await.stderr;
     let [page, overlay] = [page, overlay].map(|address| Visitor::of(&address));
     assert!(!log.contains(&page.secret) && !log.contains(&overlay.secret));
 

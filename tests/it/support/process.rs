@@ -52,6 +52,11 @@ impl Process {
         assert!(printed, "it ended without {text:?}:\n{}", *self.stderr.borrow());
     }
 
+    pub async fn stop(self, signal: Signal) -> Finished {
+        self.signal(signal);
+        self.finish().await
+    }
+
     pub async fn finish(mut self) -> Finished {
         let status = patiently("the command to end", self.child.wait()).await.unwrap();
         Finished { status, stdout: everything(self.stdout).await, stderr: everything(self.stderr).await }
