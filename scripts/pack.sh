@@ -11,7 +11,8 @@ checkout=$(dirname "$0")/..
 
 rm -rf "${dir:?}/$name"
 mkdir -p "$dir/$name"
-cp -R "$binary" "$@" "$checkout"/LICENSE-* "$checkout/docs" "$checkout/proto" "$dir/$name"
+cp -R "$binary" "$@" "$checkout"/LICENSE-* "$dir/$name"
+for part in README.md docs examples proto; do cp -R "$checkout/$part" "$dir/$name"; done
 cd "$dir"
 # Without the variable, a Mac's tar adds a hidden file for each one's attributes.
 COPYFILE_DISABLE=1 tar -czf "$name.tar.gz" "$name"
