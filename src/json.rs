@@ -84,7 +84,7 @@ pub fn answer(answer: &proto::Answer) -> Value {
 }
 
 pub fn daemon_state(status: &proto::DaemonStatus) -> String {
-    status.state().as_str_name().trim_start_matches("STATE_").to_lowercase()
+    word(status.state().as_str_name(), "STATE_")
 }
 
 pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {

@@ -15,7 +15,7 @@ pub(crate) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descr
 
 impl Value {
     /// `None` for null.
-    pub fn from_json(json: Json) -> Option<Self> {
+    pub(crate) fn from_json(json: Json) -> Option<Self> {
         let kind = match json {
             Json::Null => return None,
             Json::Bool(boolean) => value::Kind::Boolean(boolean),
@@ -39,6 +39,12 @@ impl Value {
             Some(value::Kind::Json(json)) => serde_json::from_str(json).unwrap_or_default(),
             None => Json::Null,
         }
+    }
+}
+
+impl CaptureChanged {
+    pub(crate) fn is_live(&self) -> bool {
+        self.capture.as_ref().is_some_and(|capture| capture.state() == capture::State::Live)
     }
 }
 

@@ -18,7 +18,7 @@ pub use self::latch::Latch;
 use self::worker::Worker;
 use crate::{
     config::{Config, TriggerConfig},
-    proto::{self, TriggerStatus, capture, event::Kind},
+    proto::{self, TriggerStatus, event::Kind},
     watch::{Event, Watches},
 };
 
@@ -101,8 +101,7 @@ impl Triggers {
             (Kind::Reading(reading), _) if !reading.stale => {
                 state.fresh.insert(reading.watch.clone(), reading.clone());
             }
-            (Kind::Capture(change), _)
-                if change.capture.as_ref().is_some_and(|it| it.state() == capture::State::Live) => {}
+            (Kind::Capture(change), _) if change.is_live() => {}
             (Kind::Changed(_) | Kind::Capture(_) | Kind::Removed(_), Some(watch)) => {
                 state.fresh.remove(watch);
             }

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::{config::Quantisation, *};
 use crate::{
-    model::{ImageFacts, Lfm2Images, files::tests::fixture},
+    model::{ImageFacts, Lfm2Images},
     picture::Filter,
+    testing::fixture,
 };
 
 /// The small files of published checkpoints, which are not ours to include.

@@ -1,8 +1,7 @@
 //! Hands a reading to a program or a URL, within a time limit.
 
 use std::{
-    error::Error,
-    io, iter,
+    io,
     net::IpAddr,
     path::Path,
     process::{ExitStatus, Stdio},
@@ -38,9 +37,7 @@ pub(super) enum Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes = iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        Self::Unreachable(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::Unreachable(anyhow::Error::from(error.without_url()).root_cause().to_string())
     }
 }
 

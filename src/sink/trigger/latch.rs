@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     config::Condition,
     json,
-    proto::{Reading, capture::State, event::Kind},
+    proto::{Reading, event::Kind},
     value::Value,
 };
 
@@ -44,7 +44,7 @@ impl Latch {
         match event {
             Kind::Reading(reading) => self.read(reading, now),
             Kind::Changed(_) => self.suspend(now),
-            Kind::Capture(change) if change.capture.as_ref().is_some_and(|it| it.state() == State::Live) => {}
+            Kind::Capture(change) if change.is_live() => {}
             Kind::Capture(_) | Kind::Removed(_) | Kind::Skipped(_) => self.candidate = None,
             _ => {}
         }

@@ -3,8 +3,7 @@
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{super::schedule::Schedule, *};
-use crate::capture::Shot;
-use crate::capture::{Listing, Unavailable};
+use crate::capture::{Listing, Shot, Unavailable};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
