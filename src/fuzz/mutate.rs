@@ -18,7 +18,13 @@ pub fn rounds(quick: u64) -> impl Iterator<Item = (u64, StdRng)> {
     let first = number("FUZZ_SEED").unwrap_or(0);
     let end = number("FUZZ_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
     let due = move |seed: &u64| end.map_or(seed - first < quick, |end| Instant::now() < end);
-    (first..).take_while(due).map(|seed| (seed, StdRng::seed_from_u64(seed)))
+    (first..).take_while(due).map(move |seed| {
+        // An abort leaves no other trace of its seed.
+        if end.is_some() {
+            eprint!("\rFUZZ_SEED={seed} ");
+        }
+        (seed, StdRng::seed_from_u64(seed))
+    })
 }
 
 /// Changes a byte or a little-endian number, and moves nothing.
