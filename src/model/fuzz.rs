@@ -1,6 +1,6 @@
 //! Damaged model files, from their listing through the importer to an answer from llama.cpp.
 
-mod keys;
+mod sweep;
 
 use std::{fs, io::Read, path::Path};
 
