@@ -5,7 +5,7 @@ use std::{env, error::Error, fs, path::PathBuf};
 use prost::Message;
 
 /// `--json` prints these messages field for field.
-const PRINTED_AS_JSON: [&str; 4] = ["Counters", "Hardware", "LoadProgress", "WatchCounters"];
+const PRINTED_AS_JSON: [&str; 5] = ["Counters", "Hardware", "LoadProgress", "Remote", "WatchCounters"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     if env::var("CARGO_CFG_TARGET_OS")? == "macos" {

@@ -37,15 +37,15 @@ brew_install() {
     done
 }
 
-# Debian has no grpcurl. The test that needs it also looks in the target folder.
-install_grpcurl() {
-    prefix=${CARGO_TARGET_DIR:-target}/grpcurl
-    if has grpcurl || [ -x "$prefix/bin/grpcurl" ]; then return; fi
+# For programs that Debian lacks. The test that needs one also looks in the target folder.
+# usage: conda_install PROGRAM FOLDER PACKAGE
+conda_install() {
+    prefix=${CARGO_TARGET_DIR:-target}/$2
+    if has "$1" || [ -x "$prefix/bin/$1" ]; then return; fi
     if has micromamba; then
-        mkdir -p "$(dirname "$prefix")"
-        micromamba create --yes --quiet --prefix "$(cd "$(dirname "$prefix")" && pwd)/grpcurl" --channel conda-forge grpcurl
+        "$(dirname "$0")/conda-forge.sh" "$prefix" "$3"
     else
-        echo "There is no grpcurl, and no micromamba to install it with: its test is skipped" >&2
+        echo "There is no $1, and no micromamba to install it with: its test is skipped" >&2
     fi
 }
 
@@ -55,10 +55,11 @@ build)
     mac="cmake"
     ;;
 test)
-    debian="ffmpeg libfaketime python3-venv shellcheck xvfb"
+    debian="ffmpeg libfaketime openssl python3-venv shellcheck xvfb"
     mac="ffmpeg shellcheck"
     has node || debian="$debian nodejs npm" mac="$mac node"
-    install_grpcurl
+    conda_install grpcurl grpcurl grpcurl
+    [ "$(uname -s)" = Darwin ] || conda_install llama-server llama.cpp 'llama.cpp=*=cpu*'
     has chromium || debian="$debian chromium"
     debian="$debian systemd" mac="$mac actionlint"
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt

@@ -8,6 +8,7 @@ mod history;
 mod kind;
 mod locate;
 mod mirror;
+mod remote;
 mod saves;
 mod trigger;
 mod values;

@@ -1,12 +1,14 @@
-//! Questions in, answers out: the answer cache, and behind it the model.
+//! Questions in, answers out: the answer cache, and behind it the model, here or on a server.
 
 mod answer;
 mod answers;
+mod backend;
 mod decode;
 mod error;
 mod flight;
 mod local;
 mod reading;
+mod remote;
 mod request;
 mod settings;
 mod status;
@@ -14,11 +16,15 @@ mod status;
 use std::sync::Arc;
 
 use dashmap::{DashMap, Entry};
-use parking_lot::RwLock;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::{answer::*, error::*, flight::Answering, request::*, settings::*, status::*};
-use self::{answers::Answers, flight::Flight, local::Local, reading::Readings};
+pub use self::{answer::*, error::*, flight::Answering, remote::BaseUrl, request::*, settings::*, status::*};
+use self::{
+    answers::Answers,
+    backend::{Backend, Setup},
+    flight::Flight,
+    reading::Readings,
+};
 pub use crate::engine::Hardware;
 use crate::{
     digest::Digest,
@@ -30,13 +36,12 @@ pub struct Infer(Arc<Front>);
 
 /// Everything ahead of the model's queue, so that a hit never waits for the worker.
 struct Front {
-    settings: RwLock<Arc<InferSettings>>,
     answers: Arc<Answers>,
     flights: DashMap<Digest, Flight>,
     ask_places: Arc<Semaphore>,
     tally: Tally,
     readings: Readings,
-    local: Local,
+    backend: Backend,
 }
 
 impl Infer {
@@ -44,8 +49,7 @@ impl Infer {
     pub fn start(settings: InferSettings) -> Self {
         let (answers, tally) = (Arc::new(Answers::default()), Tally::default());
         Self(Arc::new(Front {
-            local: Local::start(settings.clone(), answers.clone(), tally.clone()),
-            settings: RwLock::new(Arc::new(settings)),
+            backend: Backend::start(settings, answers.clone(), tally.clone()),
             answers,
             readings: Readings::new(tally.clone()),
             flights: DashMap::new(),
@@ -55,42 +59,42 @@ impl Infer {
     }
 
     pub async fn load(&self) -> Result<(), InferError> {
-        self.0.local.load().await?;
-        if let ModelState::Ready { hardware: Hardware { fallback: Some(why), .. }, .. } =
-            &*self.state().borrow()
-        {
-            tracing::warn!("the model runs on the CPU: {why}");
-        }
-        Ok(())
+        self.0.backend.load().await
     }
 
     /// Lets the requests that have started finish, then frees the model and empties every cache.
     pub async fn unload(&self) {
-        self.0.local.unload(self.settings()).await;
+        self.0.backend.unload().await;
     }
 
     pub async fn reconfigure(&self, settings: InferSettings) {
         if settings != self.settings() {
-            *self.0.settings.write() = Arc::new(settings);
-            self.unload().await;
+            self.0.backend.reconfigure(settings).await;
         }
+    }
+
+    /// Ends at the first change of settings after the call, when `state` must be asked for again.
+    pub fn reconfigured(&self) -> impl Future<Output = ()> + use<> {
+        self.0.backend.reconfigured()
     }
 
     /// Fails every request, and returns once the model is freed.
     pub async fn shutdown(&self) {
-        self.0.local.shutdown().await;
+        self.0.backend.shutdown().await;
     }
 
     pub fn settings(&self) -> InferSettings {
-        InferSettings::clone(&self.0.settings.read())
+        self.0.backend.setup().settings.clone()
     }
 
     pub fn state(&self) -> watch::Receiver<ModelState> {
-        self.0.local.state()
+        self.0.backend.state()
     }
 
     pub fn counters(&self) -> Counters {
-        Counters { answer_bytes: self.0.answers.bytes() as u64, ..self.0.tally.read() }
+        let counters = self.0.tally.read();
+        let queued = counters.queued + self.0.backend.queued_for_server() as u64;
+        Counters { answer_bytes: self.0.answers.bytes() as u64, queued, ..counters }
     }
 
     /// Never waits, though it hashes any picture whose digest is not yet known.
@@ -101,8 +105,7 @@ impl Infer {
     /// The answer, if it takes no work. Starts none.
     pub fn cached(&self, mut request: Request) -> Option<Answer> {
         reading::of_blank(&request.query).or_else(|| {
-            let settings = self.0.settings.read().clone();
-            let answer = self.0.answers.get(complete(&mut request, &settings)?)?;
+            let answer = self.0.answers.get(complete(&mut request, &self.0.backend.setup().settings)?)?;
             self.0.tally.update(|counters| counters.answer_hits += 1);
             Some(answer)
         })
@@ -110,13 +113,13 @@ impl Infer {
 
     fn admit(&self, mut request: Request) -> Result<Answering, InferError> {
         let front = &self.0;
-        let settings = front.settings.read().clone();
+        let setup = front.backend.setup();
         request.query.check()?;
         if let Some(answer) = reading::of_blank(&request.query) {
             return Ok(Answering::ready(Ok(answer)));
         }
-        let Some(key) = complete(&mut request, &settings) else {
-            return Ok(self.launch(request, None)?.1);
+        let Some(key) = complete(&mut request, &setup.settings) else {
+            return Ok(self.launch(request, None, setup)?.1);
         };
 
         // A flight stores its answer before it leaves the table, so with its entry held, a request
@@ -132,14 +135,19 @@ impl Infer {
                 Ok(flight.get().follow())
             }
             Entry::Vacant(place) => {
-                let (flight, answering) = self.launch(request, Some(key))?;
+                let (flight, answering) = self.launch(request, Some(key), setup)?;
                 place.insert(flight);
                 Ok(answering)
             }
         }
     }
 
-    fn launch(&self, request: Request, key: Option<Digest>) -> Result<(Flight, Answering), InferError> {
+    fn launch(
+        &self,
+        request: Request,
+        key: Option<Digest>,
+        setup: Arc<Setup>,
+    ) -> Result<(Flight, Answering), InferError> {
         // Watches need no places: each has at most two requests.
         let place = (request.origin == Origin::Ask).then(|| self.0.ask_places.clone().try_acquire_owned());
         let full = |_| OverLimit { limit: limits::QUEUED_ASKS, found: limits::QUEUED_ASKS.most + 1 };
@@ -148,7 +156,7 @@ impl Infer {
         let (front, flown) = (self.0.clone(), flight.clone());
         front.tally.update(|counters| counters.answer_misses += 1);
         tokio::spawn(async move {
-            let result = front.fly(request, key, &flown).await;
+            let result = front.fly(request, key, &setup, &flown).await;
             drop(place);
             if let Some(result) = result {
                 flown.land(result);
@@ -162,7 +170,8 @@ impl Infer {
 fn complete(request: &mut Request, settings: &InferSettings) -> Option<Digest> {
     request.query.decoding.max_tokens.get_or_insert(settings.max_tokens);
     request.no_cache |= settings.no_cache;
-    (!request.no_cache).then(|| Digest::of(&(&settings.model, settings.context, &request.query)))
+    (!request.no_cache)
+        .then(|| Digest::of(&(&settings.model, settings.context, &settings.remote, &request.query)))
 }
 
 impl Front {
@@ -171,10 +180,11 @@ impl Front {
         &self,
         request: Request,
         key: Option<Digest>,
+        setup: &Arc<Setup>,
         flight: &Flight,
     ) -> Option<Result<Answer, InferError>> {
         let epoch = self.answers.epoch();
-        let complete = |request, flight| self.local.complete(request, flight);
+        let complete = |request, flight| self.backend.complete(request, flight);
         let result = tokio::select! {
             result = self.readings.answer(request, flight, complete) => result,
             () = self.abandoned(key, flight) => {
@@ -183,8 +193,9 @@ impl Front {
             }
         };
         if let Some(key) = key {
-            if let Ok(answer) = &result {
-                self.answers.insert(key, answer, epoch, self.settings.read().budgets.answers);
+            // After a change of settings, the answer may be another model's than the key says.
+            if let Some(answer) = result.as_ref().ok().filter(|_| Arc::ptr_eq(setup, &self.backend.setup())) {
+                self.answers.insert(key, answer, epoch, setup.settings.budgets.answers);
             }
             self.flights.remove(&key);
         }

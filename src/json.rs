@@ -105,6 +105,7 @@ pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {
         "loading": model.loading,
         "error": present(&model.error),
         "hardware": model.hardware,
+        "remote": model.remote,
         "context": model.context,
         "max_tokens": model.max_tokens,
         "no_cache": model.no_cache,

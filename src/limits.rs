@@ -37,6 +37,12 @@ pub const IGNORE_BOXES: Limit = Limit::new("ignore boxes", 64);
 pub const WEB_CONNECTIONS: Limit = Limit::new("connections to the page", 128);
 pub const WEB_REQUEST_BYTES: Limit = Limit::new("bytes in a request from the page", 1 << 20);
 pub const STYLE_BYTES: Limit = Limit::new("bytes in a style sheet", 4 << 20);
+pub const REMOTE_IN_FLIGHT: Limit = Limit::new("requests in flight", 1024);
+pub const REMOTE_RETRIES: Limit = Limit::new("retries", 10);
+pub const REMOTE_REPLY_BYTES: Limit = Limit::new("bytes in a server's reply", 1 << 20);
+/// A reply may be longer by this for each token that was asked for: each comes with its rivals.
+pub const REMOTE_BYTES_A_TOKEN: usize = 2 << 10;
+pub const SECRET_BYTES: Limit = Limit::new("bytes in a key or token", 8 << 10);
 pub const THREADS: Limit = Limit::new("threads", 512);
 pub const CONTEXT_TOKENS: Limit = Limit::new("tokens of context", 1 << 18);
 

@@ -185,7 +185,7 @@ async fn serve(
         accepted
     });
     let until_stopped = async {
-        stopping.run_until_cancelled(health::follow(&reporter, infer.state(), standing)).await;
+        stopping.run_until_cancelled(health::follow(&reporter, &infer, standing)).await;
         health::close(reporter).await;
     };
     // By default h2 drops a connection, subscriptions and all, when 20 calls are cancelled in a burst.

@@ -42,7 +42,7 @@ pub struct Args {
 pub async fn run(args: Args, common: &Common) -> Result<()> {
     let mut config = Config { watches: Vec::new(), ..Config::default() };
     config.history.enabled = false;
-    args.model.apply(&mut config.infer);
+    args.model.apply(&mut config.infer)?;
     let stop = signals::stop()?;
     let folder = tempfile::tempdir().context("cannot make a folder for the demo's socket")?;
     let socket = common.socket.clone().unwrap_or_else(|| folder.path().join("glanced.sock"));

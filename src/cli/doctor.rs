@@ -10,7 +10,7 @@ use crate::{
     capture::{self, Region, Shot, Target},
     config::Config,
     draw,
-    infer::{Infer, InferSettings, ModelState, Origin, Query, Request},
+    infer::{BaseUrl, Infer, InferSettings, ModelState, Origin, Query, Request},
     proto::GetStatusRequest,
     value::Kind,
 };
@@ -59,7 +59,10 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     report.add("daemon", Ok(daemon(common).await))?;
     report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
     if let Ok(config) = config {
-        check_model(config.infer, &mut report).await?;
+        match config.infer.remote.url.clone() {
+            Some(url) => check_server(&url, config.infer, &mut report).await?,
+            None => check_model(config.infer, &mut report).await?,
+        }
     }
     ensure!(report.failures == 0, "{} of the checks failed", report.failures);
     Ok(())
@@ -120,6 +123,19 @@ async fn check_model(settings: InferSettings, report: &mut Report) -> Result<()>
     report.add("reading", reading)
 }
 
+async fn check_server(url: &BaseUrl, settings: InferSettings, report: &mut Report) -> Result<()> {
+    report.warn("remote", &url.notice())?;
+    let found = format!("{} at {url}", settings.model_name());
+    let infer = Infer::start(settings);
+    // The state has the error.
+    _ = infer.load().await;
+    if let ModelState::Failed(error) = &*infer.state().borrow() {
+        return report.add("model", Err(error.to_string()));
+    }
+    report.add("model", Ok(found))?;
+    report.add("reading", read_a_number(&infer).await)
+}
+
 fn lacks_vector_instructions(in_use: &[String]) -> bool {
     #[cfg(target_arch = "x86_64")]
     let available = is_x86_feature_detected!("avx2");
@@ -139,11 +155,14 @@ async fn read_a_number(infer: &Infer) -> Finding {
     let began = request.waiting_since;
     let answer = infer.ask(request).finish().await.map_err(|error| error.to_string())?;
     if answer.value != NUMBER {
-        return Err(format!(
-            "the model read {NUMBER} as {:?}: check that the decoder and projector are of one model, or try \
-             `--quant Q8_0`, another `--engine` or another `--model`",
-            answer.text
-        ));
+        let advice = match infer.settings().remote.url {
+            Some(_) => "check that the server's model takes pictures, or try another `--model`",
+            None => {
+                "check that the decoder and projector are of one model, or try `--quant Q8_0`, another \
+                 `--engine` or another `--model`"
+            }
+        };
+        return Err(format!("the model read {NUMBER} as {:?}: {advice}", answer.text));
     }
     Ok(format!("the model read {NUMBER} in {}", output::duration(began.elapsed().as_secs_f64() * 1000.0)))
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{
     Args, ValueEnum,
     builder::{NonEmptyStringValueParser, RangedU64ValueParser},
@@ -48,7 +48,7 @@ impl ConfigFlags {
     /// Flags win over the file.
     pub fn load_from(&self, named: Option<&Path>) -> Result<Config> {
         let mut config = Config::load(named)?;
-        self.model.apply(&mut config.infer);
+        self.model.apply(&mut config.infer)?;
         Ok(config)
     }
 }
@@ -59,6 +59,14 @@ pub struct ModelFlags {
     /// The licence of the LFM models allows commercial use only under US$10M of revenue a year
     #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub model: Option<String>,
+    /// Send what must be read to this OpenAI-compatible server, and load no model. The URL ends in /v1,
+    /// --model is the server's name for the model, and a key goes in GLANCED_API_KEY
+    // Parsed later, because clap would quote a bad URL, password and all.
+    #[arg(long, value_name = "URL")]
+    remote: Option<String>,
+    /// The most requests that the server of --remote has at once [default: 4]
+    #[arg(long, value_name = "N", value_parser = count(limits::REMOTE_IN_FLIGHT))]
+    in_flight: Option<u32>,
     /// The model's quantisation, such as Q4_K_M [default: Q8_0]
     #[arg(long, value_name = "NAME")]
     quant: Option<String>,
@@ -77,16 +85,22 @@ pub struct ModelFlags {
 }
 
 impl ModelFlags {
-    pub fn apply(&self, settings: &mut InferSettings) {
-        let model = &mut settings.model;
+    pub fn apply(&self, settings: &mut InferSettings) -> Result<()> {
+        let InferSettings { model, remote, .. } = settings;
         if let Some(name) = &self.model {
             model.name.clone_from(name);
+            remote.model.clone_from(name);
         }
+        if let Some(url) = &self.remote {
+            remote.url = Some(url.parse().map_err(|why| anyhow!("--remote {why}"))?);
+        }
+        remote.in_flight = self.in_flight.unwrap_or(remote.in_flight);
         model.quant = self.quant.clone().or(model.quant.take());
         model.engine = self.engine.unwrap_or(model.engine);
         settings.threads = self.threads.or(settings.threads);
         settings.max_tokens = self.max_tokens.unwrap_or(settings.max_tokens);
         settings.no_cache |= self.no_cache;
+        Ok(())
     }
 }
 

@@ -10,8 +10,11 @@ use crate::{
     proto::LoadProgress,
 };
 
-/// Loads this process's model, with a bar.
+/// Loads this process's model, with a bar, or says which server stands in for it.
 pub async fn load(infer: &Infer) -> Result<(), InferError> {
+    if let Some(url) = infer.settings().remote.url {
+        output::note(url.notice());
+    }
     let (mut state, mut bar) = (infer.state(), LoadingBar::default());
     let mut loaded = pin!(infer.load());
     loop {

@@ -24,7 +24,12 @@ pub async fn run(common: &Common) -> Result<()> {
         fact("", &format!("the last edit is not applied: {}", status.config_error))?;
     }
     fact("model", &describe_model(&model))?;
-    fact("engine", &describe_engine(&model))?;
+    match &model.remote {
+        Some(remote) => {
+            fact("remote", &format!("{}; up to {} requests at once", remote.notice, remote.in_flight))?
+        }
+        None => fact("engine", &describe_engine(&model))?,
+    }
     if let Some(hardware) = model.hardware.as_ref().filter(|hardware| !hardware.fallback.is_empty()) {
         fact("", &format!("not on the GPU: {}", hardware.fallback))?;
     }

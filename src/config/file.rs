@@ -14,6 +14,7 @@ use super::{
     history::RawHistory,
     locate::Table,
     mirror::{self, RawMirror},
+    remote::RawRemote,
     trigger::{self, RawTrigger},
     web::RawWeb,
 };
@@ -38,6 +39,7 @@ pub(super) struct RawConfig {
     unload_after: Option<String>,
     exclude: Vec<String>,
     cache: RawCache,
+    remote: RawRemote,
     web: RawWeb,
     watch: Vec<RawWatch>,
     trigger: Vec<RawTrigger>,
@@ -63,7 +65,11 @@ enum RawSize {
 impl RawConfig {
     pub(super) fn resolve(self, path: &Path) -> Result<Config, (Table, KeyError)> {
         let budgets = self.cache.resolve().map_err(|error| (Table::Named("cache"), error))?;
-        let infer = self.infer(path, budgets).map_err(|error| (Table::Top, error))?;
+        let remote = self.remote.resolve(self.model.as_deref(), path);
+        let infer = InferSettings {
+            remote: remote.map_err(|error| (Table::Named("remote"), error))?.into(),
+            ..self.infer(path, budgets).map_err(|error| (Table::Top, error))?
+        };
         if self.exclude.iter().any(|window| window.trim().is_empty()) {
             return Err((Table::Top, KeyError::new("exclude", "an empty name would match every window")));
         }

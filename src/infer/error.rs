@@ -16,8 +16,24 @@ pub enum InferError {
     /// The engine failed in mid-work. It is loaded afresh for the next request.
     #[error("the engine failed: {0}")]
     Engine(String),
+    #[error(transparent)]
+    Remote(#[from] RemoteError),
     #[error("the daemon is shutting down")]
     Stopped,
+}
+
+/// Why a server gave no answer, after any retries.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RemoteError {
+    /// It cannot be reached, it failed, or its answer was cut short.
+    #[error("{0}")]
+    Down(String),
+    /// It asks for fewer requests.
+    #[error("{0}")]
+    Busy(String),
+    /// The key, the URL or the model's name is wrong.
+    #[error("{0}")]
+    Refused(String),
 }
 
 impl From<EngineError> for InferError {

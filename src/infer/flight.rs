@@ -51,6 +51,12 @@ impl Flight {
         self.record.send_modify(|record| record.started = true);
     }
 
+    /// Whether followers may have heard a part of the answer.
+    pub fn has_spoken(&self) -> bool {
+        let record = self.record.borrow();
+        !(record.thoughts.is_empty() && record.text.is_empty())
+    }
+
     /// Takes the whole thoughts and text so far, which must begin with those of the last call.
     pub fn report(&self, thoughts: &str, text: &str) {
         if self.reports_text {

@@ -1,5 +1,8 @@
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
+use serde_json::{Map, Value};
+
+use super::BaseUrl;
 use crate::model::{DEFAULT_MODEL, EngineKind, ModelChoice};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +21,13 @@ pub struct InferSettings {
     pub time_budget: Option<f32>,
     /// How long the model stays loaded with no request.
     pub unload_after: Option<Duration>,
+    pub remote: Box<RemoteSettings>,
+}
+
+impl InferSettings {
+    pub fn model_name(&self) -> &str {
+        if self.remote.url.is_some() { &self.remote.model } else { &self.model.name }
+    }
 }
 
 impl Default for InferSettings {
@@ -31,6 +41,40 @@ impl Default for InferSettings {
             budgets: CacheBudgets::default(),
             time_budget: None,
             unload_after: Some(Duration::from_mins(15)),
+            remote: Box::default(),
+        }
+    }
+}
+
+/// An OpenAI-compatible server, which answers in place of a local model.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RemoteSettings {
+    /// Without one, the model is local and the other fields wait for `--remote`.
+    pub url: Option<BaseUrl>,
+    /// The model's name as it was typed, and never made a path.
+    pub model: String,
+    /// The most requests that the server has at once.
+    pub in_flight: u32,
+    /// The longest wait for the first word of an answer, and for each further one.
+    pub timeout: Duration,
+    /// Tries after the first.
+    pub retries: u32,
+    /// For a service, which has no environment to take the key from.
+    pub key_file: Option<PathBuf>,
+    /// More fields for each request.
+    pub extra: Map<String, Value>,
+}
+
+impl Default for RemoteSettings {
+    fn default() -> Self {
+        Self {
+            url: None,
+            model: DEFAULT_MODEL.to_owned(),
+            in_flight: 4,
+            timeout: Duration::from_secs(120),
+            retries: 3,
+            key_file: None,
+            extra: Map::new(),
         }
     }
 }

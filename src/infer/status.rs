@@ -14,7 +14,9 @@ pub enum ModelState {
         hardware: Hardware,
         files: Vec<PathBuf>,
     },
-    /// Loading failed, or the engine did. The next request tries again.
+    /// A server runs it, and answered when it was last asked.
+    Remote,
+    /// Loading failed, or the engine or the server did. The next request tries again.
     Failed(InferError),
 }
 
@@ -42,6 +44,8 @@ pub struct Counters {
     pub tokens_drafted: u64,
     pub drafts_accepted: u64,
     pub second_looks: u64,
+    /// Requests sent to a server once more.
+    pub retries: u64,
     /// Requests dropped because nobody awaited them.
     pub cancelled: u64,
     pub queued: u64,

@@ -7,7 +7,7 @@ use super::web::WebError;
 use crate::{
     capture::Unavailable,
     config::{EditError, KeyError},
-    infer::InferError,
+    infer::{InferError, RemoteError},
     limits::{self, OverLimit},
     model::ModelError,
     picture::DecodeError,
@@ -66,6 +66,11 @@ impl Failure {
                 let shared = [limits::QUEUED_ASKS, limits::SUBSCRIBERS, limits::WATCHES];
                 if shared.contains(&over.limit) { Code::ResourceExhausted } else { Code::InvalidArgument }
             }
+            Self::Infer(InferError::Remote(error)) => match error {
+                RemoteError::Down(_) => Code::Unavailable,
+                RemoteError::Busy(_) => Code::ResourceExhausted,
+                RemoteError::Refused(_) => Code::FailedPrecondition,
+            },
             Self::Watch(WatchError::Unknown { .. }) => Code::NotFound,
             Self::Watch(WatchError::Exists(_)) => Code::AlreadyExists,
             Self::Capture(_)

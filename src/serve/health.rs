@@ -4,23 +4,20 @@ use tokio::sync::watch;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
 use super::{Standing, glanced_server::SERVICE_NAME};
-use crate::infer::ModelState;
+use crate::infer::{Infer, ModelState};
 
 /// The empty name stands for the whole server.
 const SERVICES: [&str; 2] = ["", SERVICE_NAME];
 
-pub async fn follow(
-    reporter: &HealthReporter,
-    mut model: watch::Receiver<ModelState>,
-    mut standing: watch::Receiver<Standing>,
-) {
+pub async fn follow(reporter: &HealthReporter, infer: &Infer, mut standing: watch::Receiver<Standing>) {
     let mut reported = None;
     loop {
+        let (reconfigured, mut model) = (infer.reconfigured(), infer.state());
         let hindered = standing.borrow_and_update().obstacle.is_some();
         let status = match *model.borrow_and_update() {
             _ if hindered => ServingStatus::NotServing,
             // An unloaded model is at rest: the next request loads it.
-            ModelState::Ready { .. } | ModelState::Unloaded => ServingStatus::Serving,
+            ModelState::Ready { .. } | ModelState::Remote | ModelState::Unloaded => ServingStatus::Serving,
             ModelState::Loading(_) | ModelState::Failed(_) => ServingStatus::NotServing,
         };
         if reported.replace(status) != Some(status) {
@@ -29,7 +26,7 @@ pub async fn follow(
         tokio::select! {
             Ok(()) = model.changed() => {}
             Ok(()) = standing.changed() => {}
-            else => return,
+            () = reconfigured => {}
         }
     }
 }

@@ -41,6 +41,13 @@ impl Schema {
         serde_json::from_str(&self.0).unwrap_or_default()
     }
 
+    /// What the model is held to, for a server that builds its own grammar.
+    pub fn loosened(&self) -> Value {
+        let mut json = self.json();
+        loosen(&mut json);
+        json
+    }
+
     pub(super) fn grammar(&self) -> TopLevelGrammar {
         let mut json = self.json();
         let or_null = if loosen(&mut json) { "" } else { " | \"null\"" };

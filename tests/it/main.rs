@@ -20,6 +20,7 @@ mod mcp;
 #[cfg(target_os = "linux")]
 mod page;
 mod reload;
+mod remote;
 mod replay;
 mod service;
 mod support;

@@ -30,7 +30,11 @@ pub struct Tools {
 impl Tools {
     pub async fn list_watches(&self) -> Result<Value> {
         let status = self.daemon().await?.get_status(proto::GetStatusRequest {}).await?.into_inner();
-        Ok(json!({"watches": status.watches.iter().map(summary).collect::<Vec<_>>()}))
+        let mut list = json!({"watches": status.watches.iter().map(summary).collect::<Vec<_>>()});
+        if let Some(remote) = status.model.and_then(|model| model.remote) {
+            list["remote"] = remote.notice.into();
+        }
+        Ok(list)
     }
 
     pub async fn read_watch(&self, ReadWatch { watch }: ReadWatch) -> Result<Value> {

@@ -84,6 +84,8 @@ impl<'a> Keeper<'a> {
         let Err(mut obstacle) = self.prepare().await else { return Ok(()) };
         if let Obstacle::ModelFailed(why) = &obstacle
             && let Some(infer) = self.proven.clone().filter(|proven| *proven != self.config.infer)
+            // Pixels must not go on to a server that the user has taken out of the file.
+            && (infer.remote.url.is_none() || infer.remote.url == self.config.infer.remote.url)
         {
             // All else of the edit stands, above all what it excludes.
             let config = Config { infer, ..self.config.clone() };
@@ -116,8 +118,11 @@ impl<'a> Keeper<'a> {
     async fn load_model(&mut self) -> Result<(), Obstacle> {
         let loaded = progress::load(self.daemon.infer()).await;
         loaded.map_err(|error| Obstacle::ModelFailed(error.to_string()))?;
-        let settings = self.proven.insert(self.config.infer.clone());
-        output::note(format_args!("{} is ready; `glanced watch` prints the readings", settings.model.name));
+        let name = self.proven.insert(self.config.infer.clone()).model_name();
+        match *self.daemon.infer().state().borrow() {
+            ModelState::Failed(_) => output::note("the server does not answer yet; each request tries it"),
+            _ => output::note(format_args!("{name} is ready; `glanced watch` prints the readings")),
+        }
         Ok(())
     }
 

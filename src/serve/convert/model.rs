@@ -6,15 +6,29 @@ use crate::{
 
 pub fn model(settings: InferSettings, state: ModelState) -> proto::Model {
     let model = proto::Model {
-        name: settings.model.name,
-        quant: settings.model.quant.unwrap_or_default(),
-        engine: settings.model.engine.to_string(),
-        context: settings.context,
+        name: settings.model_name().to_owned(),
         max_tokens: settings.max_tokens,
         no_cache: settings.no_cache,
         ..proto::Model::default()
     };
+    let model = match settings.remote.url {
+        Some(url) => {
+            let remote = proto::Remote {
+                url: url.to_string(),
+                notice: url.notice(),
+                in_flight: settings.remote.in_flight,
+            };
+            proto::Model { engine: "remote".to_owned(), remote: Some(remote), ..model }
+        }
+        None => proto::Model {
+            quant: settings.model.quant.unwrap_or_default(),
+            engine: settings.model.engine.to_string(),
+            context: settings.context,
+            ..model
+        },
+    };
     match state {
+        ModelState::Remote => proto::Model { state: State::Ready.into(), ..model },
         ModelState::Unloaded => proto::Model { state: State::Unloaded.into(), ..model },
         ModelState::Loading(progress) => {
             proto::Model { state: State::Loading.into(), loading: Some(progress.into()), ..model }
@@ -62,7 +76,7 @@ same_fields! {
         answer_hits, answer_misses, answers_shared, answer_bytes,
         tokens_prefilled, tokens_restored, prefix_bytes, attention_bytes,
         tiles_encoded, tiles_reused, feature_bytes,
-        answer_tokens, steps, tokens_forced, tokens_drafted, drafts_accepted, second_looks,
+        answer_tokens, steps, tokens_forced, tokens_drafted, drafts_accepted, second_looks, retries,
         cancelled, queued, model_micros, over_budget,
     }
 }

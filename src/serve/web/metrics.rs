@@ -35,6 +35,7 @@ const OF_THE_MODEL: &[Metric<Counters, u64>] = &[
     ("drafts_accepted_total", "Drafted tokens that the model agreed with.", |c| c.drafts_accepted),
     ("requests_cancelled_total", "Requests that nobody awaited.", |c| c.cancelled),
     ("requests_queued", "Requests that wait for the model.", |c| c.queued),
+    ("requests_retried_total", "Requests sent to a remote model once more.", |c| c.retries),
 ];
 
 const OF_A_WATCH: &[Metric<WatchCounters, u64>] = &[

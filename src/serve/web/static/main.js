@@ -57,12 +57,12 @@ async function refresh() {
 }
 
 /** @param {Status} status */
-function showModel({ model, model_state, loading, hardware }) {
+function showModel({ model, model_state, loading, hardware, remote }) {
   const progress = loading?.total_bytes ? ` ${percent(loading.done_bytes / loading.total_bytes)}` : "";
   part(document, "#model").dataset.state = model_state;
   write(part(document, "#model b"), model.split("/").findLast(Boolean) ?? model);
   const device = hardware?.fallback ? `${hardware.device}, not the GPU: ${hardware.fallback}` : hardware?.device;
-  write(part(document, "#model span"), loading ? loading.step + progress : (device ?? model_state));
+  write(part(document, "#model span"), loading ? loading.step + progress : (remote?.notice ?? device ?? model_state));
 }
 
 /** @param {Status} now */

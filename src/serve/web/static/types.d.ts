@@ -65,6 +65,7 @@ export interface Status {
   problem: string | null;
   config_error: string | null;
   hardware: { device: string; fallback: string } | null;
+  remote: { notice: string } | null;
   watches: Watch[];
   overlay_token: string;
   lasting_port: boolean;

@@ -1,0 +1,238 @@
+//! A model on an OpenAI-compatible server: whose turn it is, when to try again, and how the server fares.
+
+mod base_url;
+mod body;
+mod confidence;
+mod events;
+mod fault;
+mod form;
+mod key;
+mod places;
+mod reply;
+mod server;
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::Mutex;
+use tokio::{
+    sync::watch,
+    task::spawn_blocking,
+    time::{Instant, sleep, sleep_until},
+};
+use tokio_util::sync::CancellationToken;
+
+pub use self::base_url::BaseUrl;
+use self::{body::Body, fault::Fault, key::Key, places::Places, server::Server};
+use super::{
+    Answer, InferError, ModelState, Query, RemoteError, RemoteSettings, Request, Tally, flight::Flight,
+};
+
+/// Doubled at each retry.
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// A request that would have to wait longer fails instead.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// How often a server that is down is looked for.
+const LOOK_EVERY: Duration = Duration::from_secs(2);
+
+pub struct Remote {
+    settings: RemoteSettings,
+    server: Server,
+    places: Places,
+    /// `Retry-After` speaks for the server, and so holds for every request.
+    not_before: Mutex<Instant>,
+    /// Optional fields that this server turned out to refuse.
+    unwanted: Mutex<Vec<&'static str>>,
+    state: watch::Sender<ModelState>,
+    tally: Tally,
+    /// The settings have changed: nothing more may be sent.
+    retired: CancellationToken,
+}
+
+impl Remote {
+    /// Sends nothing yet.
+    pub fn start(
+        url: BaseUrl,
+        settings: RemoteSettings,
+        tally: Tally,
+        retired: CancellationToken,
+    ) -> Arc<Self> {
+        let remote = Arc::new(Self {
+            server: Server::new(url, settings.timeout),
+            places: Places::new(settings.in_flight),
+            not_before: Mutex::new(Instant::now()),
+            unwanted: Mutex::default(),
+            state: watch::Sender::new(ModelState::Unloaded),
+            settings,
+            tally,
+            retired: retired.clone(),
+        });
+        tokio::spawn(retired.run_until_cancelled_owned(remote.clone().notice_returns()));
+        remote
+    }
+
+    pub fn state(&self) -> watch::Receiver<ModelState> {
+        self.state.subscribe()
+    }
+
+    pub fn queued(&self) -> usize {
+        self.places.waiting()
+    }
+
+    /// Asks for the list of models, which costs the server nothing. A server that is down is a
+    /// state and no error: it may only have started later than the daemon.
+    pub async fn check(&self) -> Result<(), InferError> {
+        let key = self.key().await?;
+        let listed = self.server.models(&key).await;
+        let model = &self.settings.model;
+        if let Some(names) = listed.as_ref().ok().filter(|names| !names.is_empty() && !names.contains(model))
+        {
+            let names = fault::printable(&names.join(", "), &key);
+            tracing::warn!("the server does not list the model {model:?}, but: {names}");
+        }
+        self.note(listed.err().map(|fault| fault.explain(self.server.url(), &key)).as_ref());
+        Ok(())
+    }
+
+    /// With a still screen no request would find out, nor would a client that waits for health.
+    async fn notice_returns(self: Arc<Self>) {
+        let is_down = |state: &ModelState| {
+            matches!(state, ModelState::Failed(InferError::Remote(RemoteError::Down(_))))
+        };
+        let mut state = self.state();
+        while state.wait_for(is_down).await.is_ok() {
+            sleep(LOOK_EVERY).await;
+            let not_before = *self.not_before.lock();
+            sleep_until(not_before).await;
+            if is_down(&state.borrow()) {
+                // The state has the error.
+                _ = self.check().await;
+            }
+        }
+    }
+
+    /// Dropping the future closes the connection. `None` if the settings changed while the request
+    /// waited, so that it is for the next backend.
+    pub async fn complete(&self, request: &Request, flight: &Flight) -> Option<Result<Answer, InferError>> {
+        // Held through the pauses too, so that a server in trouble gets fewer requests.
+        let _place = self.retired.run_until_cancelled(self.places.take(request)).await?;
+        let result = self.persist(&request.query, flight).await.transpose()?;
+        match &result {
+            Ok(answer) => self.count(answer),
+            Err(error) => self.note(Some(error)),
+        }
+        Some(result)
+    }
+
+    async fn persist(&self, query: &Query, flight: &Flight) -> Result<Option<Answer>, InferError> {
+        if !self.pause(Duration::ZERO).await? {
+            return Ok(None);
+        }
+        flight.start();
+        let key = self.key().await?;
+        let (asked, settings) = (query.clone(), self.settings.clone());
+        let mut body = blocking(move || Body::new(&asked, &settings)).await?;
+        let mut unwanted = self.unwanted.lock().clone();
+        let mut retries = 0;
+        loop {
+            body.leave_out(&unwanted);
+            let began = Instant::now();
+            let outcome = self.server.complete(&body, &key, flight).await;
+            self.tally.update(|counters| counters.model_micros += began.elapsed().as_micros() as u64);
+            let fault = match outcome {
+                Ok(reply) => {
+                    *self.unwanted.lock() = unwanted;
+                    return Ok(Some(reply.into_answer(query)));
+                }
+                Err(fault) => fault,
+            };
+            if let Some(wait) = fault.retry_after() {
+                let mut not_before = self.not_before.lock();
+                *not_before = (Instant::now() + wait).max(*not_before);
+            }
+            let pause = match fault.complaint().and_then(|complaint| body.blamed_in(complaint)) {
+                // What a client has heard cannot be taken back, and another try may differ from it.
+                _ if flight.has_spoken() => None,
+                Some(field) => {
+                    unwanted.push(field);
+                    Some(Duration::ZERO)
+                }
+                None if fault.may_pass() && retries < self.settings.retries => {
+                    retries += 1;
+                    self.tally.update(|counters| counters.retries += 1);
+                    Some(back_off(retries))
+                }
+                None => None,
+            };
+            let error = fault.explain(self.server.url(), &key);
+            let Some(pause) = pause else { return Err(error) };
+            tracing::info!("trying again: {error}");
+            if !self.pause(pause).await? {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// Waits this long, and as long as the server has asked. False if the settings changed meanwhile.
+    async fn pause(&self, least: Duration) -> Result<bool, InferError> {
+        let own = Instant::now() + least;
+        while !self.retired.is_cancelled() {
+            let left = own.max(*self.not_before.lock()).saturating_duration_since(Instant::now());
+            if left.is_zero() {
+                return Ok(true);
+            }
+            if left > LONGEST_PAUSE {
+                let (url, seconds) = (self.server.url(), left.as_secs_f64().ceil());
+                return Err(
+                    RemoteError::Busy(format!("{url} asks for no request in the next {seconds} s")).into()
+                );
+            }
+            self.retired.run_until_cancelled(sleep(left)).await;
+        }
+        Ok(false)
+    }
+
+    /// Read for each request, so that a key in a file can be replaced.
+    async fn key(&self) -> Result<Key, InferError> {
+        let file = self.settings.key_file.clone();
+        blocking(move || Key::find(file.as_deref())).await.inspect_err(|error| self.note(Some(error)))
+    }
+
+    fn count(&self, Answer { work, .. }: &Answer) {
+        self.note(None);
+        self.tally.update(|counters| {
+            counters.tokens_prefilled += u64::from(work.prefilled_tokens);
+            counters.tokens_restored += u64::from(work.prompt_tokens - work.prefilled_tokens);
+            counters.tiles_encoded += u64::from(work.tiles_encoded);
+            counters.answer_tokens += u64::from(work.answer_tokens);
+            counters.steps += u64::from(work.steps);
+        });
+    }
+
+    fn note(&self, error: Option<&InferError>) {
+        let new = match error {
+            None => ModelState::Remote,
+            Some(error @ InferError::Remote(RemoteError::Down(_) | RemoteError::Refused(_))) => {
+                ModelState::Failed(error.clone())
+            }
+            // A busy server is sound, and so is one that refuses a bad request.
+            Some(_) => return,
+        };
+        self.state.send_if_modified(|state| {
+            if let (ModelState::Failed(error), false) = (&new, matches!(state, ModelState::Failed(_))) {
+                tracing::warn!("{error}");
+            }
+            std::mem::replace(state, new.clone()) != new
+        });
+    }
+}
+
+/// Uneven, so that requests which failed together do not return together.
+fn back_off(retry: u32) -> Duration {
+    (FIRST_PAUSE * 2u32.pow(retry - 1)).min(LONGEST_PAUSE / 2).mul_f64(rand::random_range(1.0..1.5))
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, InferError> + Send + 'static,
+) -> Result<T, InferError> {
+    spawn_blocking(work).await.map_err(|error| InferError::Engine(error.to_string()))?
+}

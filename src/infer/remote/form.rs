@@ -1,0 +1,174 @@
+//! A type as a server's structured output, and the way back from its JSON to a value's text.
+
+mod pattern;
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::{Deserializer, Value, json};
+
+use crate::value::Kind;
+
+/// Some servers take only an object at the top of a schema, so any other value goes in this field.
+const FIELD: &str = "value";
+
+pub struct Form<'a> {
+    kind: &'a Kind,
+    /// Of the value itself.
+    schema: Value,
+}
+
+pub struct Found {
+    /// As a local model would have written it.
+    pub text: String,
+    /// Where the numbers, words and strings lie in what the server wrote.
+    pub spans: Vec<Range<usize>>,
+}
+
+impl<'a> Form<'a> {
+    /// `None` for plain text. Bounds are left out, or the model would bend a value to fit.
+    pub fn of(kind: &'a Kind) -> Option<Self> {
+        let schema = match kind {
+            Kind::Text => return None,
+            Kind::Pattern(pattern) => match pattern::portable(pattern.source()) {
+                Some(pattern) => json!({"type": "string", "pattern": pattern}),
+                None => json!({"type": "string"}),
+            },
+            Kind::Integer(_) => json!({"type": "integer"}),
+            Kind::Number(_) => json!({"type": "number"}),
+            Kind::Boolean => json!({"type": "boolean"}),
+            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
+            Kind::Json(schema) => schema.loosened(),
+        };
+        Some(Self { kind, schema })
+    }
+
+    fn is_wrapped(&self) -> bool {
+        self.schema["type"] != "object"
+    }
+
+    pub fn response_format(&self) -> Value {
+        let mut schema = self.schema.clone();
+        if self.is_wrapped() {
+            // References count from the top.
+            let shared =
+                ["$defs", "definitions"].map(|key| Some((key, schema.as_object_mut()?.remove(key)?)));
+            let field = if *self.kind == Kind::Boolean {
+                schema
+            } else {
+                json!({"anyOf": [schema, {"type": "null"}]})
+            };
+            schema = json!({
+                "type": "object",
+                "properties": {FIELD: field},
+                "required": [FIELD],
+                "additionalProperties": false,
+            });
+            shared.into_iter().flatten().for_each(|(key, definitions)| schema[key] = definitions);
+        }
+        json!({"type": "json_schema", "json_schema": {"name": "reading", "strict": true, "schema": schema}})
+    }
+
+    /// A server holds the model to the schema, but does not show it.
+    pub fn instruction(&self) -> String {
+        let wanted = match self.kind {
+            Kind::Json(schema) if !self.is_wrapped() => {
+                return format!(
+                    "Answer in JSON that fits this schema, with null for what is not shown: {}",
+                    schema.source()
+                );
+            }
+            Kind::Json(schema) => {
+                format!("null if nothing is shown, or else fits this schema: {}", schema.source())
+            }
+            Kind::Integer(_) | Kind::Number(_) => "the number, or null if there is none.".to_owned(),
+            Kind::Boolean => "true or false.".to_owned(),
+            Kind::Choice(choices) => format!("one of {}, or null if none fits.", json!(choices)),
+            Kind::Text | Kind::Pattern(_) => "the exact text, or null if there is none.".to_owned(),
+        };
+        format!("Answer in JSON with the key \"{FIELD}\", which is {wanted}")
+    }
+
+    /// `None` if there is no whole JSON in `written`, which is then read like any other text. A
+    /// server may ignore the schema, and its model may add a fence or a sentence.
+    pub fn read(&self, written: &str) -> Option<Found> {
+        let is_json = matches!(self.kind, Kind::Json(_));
+        let start = match written.find(|letter| letter == '{' || (is_json && letter == '[')) {
+            Some(start) => start,
+            None => written.strip_prefix("```").map_or(Some(0), |_| written.find('\n'))?,
+        };
+        let rest = written[start..].trim_end_matches('`');
+        let mut values = Deserializer::from_str(rest).into_iter::<Value>();
+        let json = values.next()?.ok()?;
+        let (source, after) = rest.split_at(values.byte_offset());
+        // Alone, a number may be the start of a clock, or have been cut short.
+        let is_closed = json.is_object() || json.is_array();
+        if !is_closed && (!after.trim().is_empty() || (json.is_number() && start == 0)) {
+            return None;
+        }
+        let value = match json {
+            Value::Object(mut fields) if self.is_wrapped() => match fields.len() {
+                1 if !is_json => fields.into_values().next().unwrap_or_default(),
+                _ => fields.remove(FIELD).unwrap_or(Value::Object(fields)),
+            },
+            other => other,
+        };
+        let text = match value {
+            value if is_json => conform(&self.schema, value).to_string(),
+            Value::String(text) => text.trim().to_owned(),
+            Value::Bool(boolean) => boolean.to_string(),
+            // With no exponent, which no screen shows and so no parser of ours reads.
+            Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+                Some(fraction) => fraction.to_string(),
+                None => number.to_string(),
+            },
+            _ => "none".to_owned(),
+        };
+        Some(Found {
+            text,
+            spans: scalars(source).map(|span| start + span.start..start + span.end).collect(),
+        })
+    }
+}
+
+/// Every value in `json` that is neither a key nor made of others, without its quotes.
+fn scalars(json: &str) -> impl Iterator<Item = Range<usize>> {
+    static SCALAR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""((?:[^"\\]|\\.)*)"(?<key>\s*:)?|([^\s"{}\[\],:]+)"#).expect("a valid pattern")
+    });
+    let values = SCALAR.captures_iter(json).filter(|found| found.name("key").is_none());
+    values.filter_map(|found| Some(found.get(1).or(found.get(3))?.range()))
+}
+
+/// Makes null of whatever has the wrong type or is not listed, and gives an object its own fields.
+fn conform(schema: &Value, value: Value) -> Value {
+    if let Some(options) = schema["anyOf"].as_array() {
+        let mut conformed = options.iter().map(|option| conform(option, value.clone()));
+        let first = conformed.clone().find(|conformed| !conformed.is_null());
+        return conformed.find(|conformed| *conformed == value).or(first).unwrap_or_default();
+    }
+    let is = |name: &Value| match name.as_str() {
+        Some("integer") => value.as_f64().is_some_and(|number| number.fract() == 0.0),
+        Some("number") => value.is_number(),
+        Some("string") => value.is_string(),
+        Some("boolean") => value.is_boolean(),
+        Some("array") => value.is_array(),
+        Some("object") => value.is_object(),
+        Some(_) => value.is_null(),
+        None => true,
+    };
+    let has_type = schema["type"].as_array().map_or(is(&schema["type"]), |names| names.iter().any(is));
+    if !has_type || schema["enum"].as_array().is_some_and(|listed| !listed.contains(&value)) {
+        return Value::Null;
+    }
+    match (value, schema["properties"].as_object()) {
+        (Value::Array(items), _) => items.into_iter().map(|item| conform(&schema["items"], item)).collect(),
+        (Value::Object(mut found), Some(fields)) if schema["additionalProperties"] == false => {
+            let field = |(name, schema): (&String, _)| {
+                (name.clone(), conform(schema, found.remove(name).unwrap_or_default()))
+            };
+            Value::Object(fields.iter().map(field).collect())
+        }
+        (value, _) => value,
+    }
+}

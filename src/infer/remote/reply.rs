@@ -1,0 +1,134 @@
+//! A chat completion, put together from its chunks.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Fault,
+    confidence::{self, Token},
+    form::Form,
+};
+use crate::infer::{Answer, Query, ServedBy, Stop, Work};
+
+const THOUGHT: (&str, &str) = ("<think>", "</think>");
+/// Counts are added up, so a wild one is cut to this.
+const MOST_TOKENS: u64 = 1 << 24;
+
+#[derive(Default)]
+pub struct Reply {
+    reasoning: String,
+    content: String,
+    /// Those of `content`, where the server gives probabilities.
+    tokens: Vec<Token>,
+    /// Stands in for the count of tokens where the server gives none.
+    pieces: u32,
+    usage: Value,
+    stop: Option<Stop>,
+}
+
+impl Reply {
+    /// Takes a chunk of a stream, or a whole completion.
+    pub fn add(&mut self, chunk: &[u8]) -> Result<(), Fault> {
+        let mut chunk: Value = serde_json::from_slice(chunk).map_err(|error| match error.is_eof() {
+            true => Fault::Broken("it was cut short".to_owned()),
+            false => Fault::Foreign("what it sends is not JSON".to_owned()),
+        })?;
+        if !chunk["error"].is_null() || chunk["object"] == "error" {
+            return Err(Fault::of_event(&chunk));
+        }
+        if let Some(usage) = chunk.get_mut("usage").filter(|usage| usage.is_object()) {
+            self.usage = usage.take();
+        }
+        let choice = &chunk["choices"][0];
+        let delta = choice.get("delta").unwrap_or(&choice["message"]);
+        // vLLM has sent one thought under both names.
+        let reasoning =
+            delta["reasoning_content"].as_str().or(delta["reasoning"].as_str()).unwrap_or_default();
+        let content = delta["content"].as_str().unwrap_or_default();
+        self.reasoning += reasoning;
+        self.content += content;
+        self.pieces += u32::from(!reasoning.is_empty() || !content.is_empty());
+        if reasoning.is_empty() || !content.is_empty() {
+            self.tokens.extend(Vec::<Token>::deserialize(&choice["logprobs"]["content"]).unwrap_or_default());
+        }
+        self.stop = match choice["finish_reason"].as_str().unwrap_or_default() {
+            "" => self.stop,
+            "stop" | "eos" | "eos_token" | "stop_sequence" => Some(Stop::End),
+            "length" => Some(Stop::Length),
+            "repetition" => Some(Stop::Loop),
+            other => return Err(Fault::Broken(format!("the server ended it with {other:?}"))),
+        };
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.reasoning.len() + self.content.len()
+    }
+
+    /// Whether the server has said why the answer ended. The end of the stream does not show that.
+    pub fn is_whole(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    /// The thoughts and the text, trimmed. Each only ever grows. A server with no reasoning parser
+    /// leaves the thoughts in the content, between tags.
+    pub fn so_far(&self) -> (&str, &str) {
+        let ((open, close), content) = (THOUGHT, self.content.trim_start());
+        let (thoughts, text) = match content.strip_prefix(open).filter(|_| self.reasoning.is_empty()) {
+            Some(rest) => rest.split_once(close).unwrap_or_else(|| {
+                let before_tag = (1..close.len()).find_map(|length| rest.strip_suffix(&close[..length]));
+                (before_tag.unwrap_or(rest), "")
+            }),
+            None if open.starts_with(content) && !self.is_whole() => (self.reasoning.as_str(), ""),
+            None => (self.reasoning.as_str(), content),
+        };
+        (thoughts.trim(), text.trim())
+    }
+
+    pub fn into_answer(self, query: &Query) -> Answer {
+        let (thoughts, written) = self.so_far();
+        let task = query.task();
+        let value = task.and_then(|task| Form::of(task.kind)).and_then(|form| form.read(written));
+        // The text is the end of the content.
+        let start = self.content.trim_end().len().saturating_sub(written.len());
+        let placed = confidence::place(&self.tokens, &self.content, start);
+        let confidence = match (&value, task) {
+            (Some(value), _) => confidence::weakest(&placed, &value.spans),
+            (None, Some(task)) if !task.is_prose() => {
+                confidence::weakest(&placed, &[confidence::bare(written)])
+            }
+            (None, _) => confidence::typical(&placed),
+        };
+        // Under a schema, a model may go on with white space until it is stopped.
+        let stop = self.stop.filter(|_| value.is_none()).unwrap_or(Stop::End);
+        Answer {
+            text: value.map_or_else(|| written.to_owned(), |value| value.text),
+            thoughts: thoughts.to_owned(),
+            value: Value::Null,
+            confidence,
+            stop,
+            served_by: ServedBy::Model,
+            work: self.work(query),
+        }
+    }
+
+    /// How the server cuts a picture is unknown, so each counts as one tile.
+    fn work(&self, query: &Query) -> Work {
+        let count = |count: &Value| count.as_u64().map(|count| count.min(MOST_TOKENS) as u32);
+        let prompt_tokens = count(&self.usage["prompt_tokens"]).unwrap_or(0);
+        let cached = count(&self.usage["prompt_tokens_details"]["cached_tokens"]).unwrap_or(0);
+        let answer_tokens = count(&self.usage["completion_tokens"]).unwrap_or(self.pieces);
+        let tiles = query.pictures().count() as u32;
+        Work {
+            prompt_tokens,
+            prefilled_tokens: prompt_tokens.saturating_sub(cached),
+            tiles,
+            tiles_encoded: tiles,
+            answer_tokens,
+            steps: answer_tokens.saturating_sub(1),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,74 @@
+//! Reloads that change who answers.
+
+use glanced::proto::model::State;
+use tokio::join;
+
+use super::{mock::Mock, *};
+
+async fn start(home: &Home, config: &str) -> Daemon {
+    home.write("config.toml", config);
+    let mut process = home.spawn(&["run", "--config", "config.toml"]);
+    process.await_stderr("is ready").await;
+    Daemon { client: glanced::client::connect(&home.socket()).await.unwrap(), process }
+}
+
+async fn until_model(daemon: &Daemon, wanted: impl Fn(&proto::Model) -> bool) {
+    eventually("the reload", async || daemon.status().await.model.filter(&wanted)).await;
+}
+
+fn on(server: &Mock) -> String {
+    format!("model = '{MODEL}'\n[remote]\nurl = '{}'\nin_flight = 1", server.url)
+}
+
+#[tokio::test]
+async fn a_reload_moves_waiting_requests_to_the_new_server_and_reuses_no_answer() {
+    let (mut old, mut new, home) = (Mock::start().await, Mock::start().await, Home::new());
+    let daemon = start(&home, &on(&old)).await;
+    join!(daemon.ask(about(1)), async { old.call().await.answer("old") }).0.unwrap();
+
+    let running = daemon.ask(about(2));
+    let reload = async {
+        let held = old.call().await;
+        let serve = async {
+            eventually("a queue", async || (daemon.counters().await.queued == 1).then_some(())).await;
+            home.write("config.toml", on(&new));
+            new.call().await.answer("new");
+        };
+        assert_eq!(join!(daemon.ask(about(3)), serve).0.unwrap().text, "new");
+        held.answer("old");
+    };
+    assert_eq!(join!(running, reload).0.unwrap().text, "old");
+    for seed in [1, 2] {
+        let (answer, ()) = join!(daemon.ask(about(seed)), async { new.call().await.answer("new") });
+        assert_eq!(answer.unwrap().text, "new");
+    }
+    assert!(old.is_idle());
+}
+
+#[tokio::test]
+async fn a_reload_goes_from_a_local_model_to_a_server_and_back() {
+    let (mut server, home) = (Mock::start().await, Home::new());
+    let local = format!("model = '{TINY_MODEL}'");
+    let daemon = start(&home, &local).await;
+    let before = daemon.ask(question("Hello", Vec::new())).await.unwrap();
+
+    home.write("config.toml", on(&server));
+    until_model(&daemon, |model| model.remote.is_some()).await;
+    let serve = async { server.call().await.answer("Hi") };
+    assert_eq!(join!(daemon.ask(question("Hello", Vec::new())), serve).0.unwrap().text, "Hi");
+
+    home.write("config.toml", local);
+    until_model(&daemon, |model| model.remote.is_none()).await;
+    assert_eq!(daemon.ask(question("Hello", Vec::new())).await.unwrap().text, before.text);
+    assert!(server.is_idle());
+}
+
+#[tokio::test]
+async fn a_local_model_that_fails_does_not_bring_the_server_back() {
+    let (server, home) = (Mock::start().await, Home::new());
+    let mut daemon = start(&home, &on(&server)).await;
+    home.write("config.toml", "model = './absent'");
+    daemon.process.await_stderr("waiting for a reload").await;
+    until_model(&daemon, |model| model.remote.is_none() && model.state() == State::Failed).await;
+    assert!(daemon.ask(about(1)).await.is_err() && server.is_idle());
+}
