@@ -22,6 +22,7 @@ mod status;
 mod unload;
 mod watch;
 
+mod address;
 mod events;
 mod flags;
 mod output;
@@ -41,10 +42,8 @@ use clap::{Parser, Subcommand};
 use tonic::Status;
 use tracing_subscriber::EnvFilter;
 
-use crate::{
-    client::{self, Client},
-    json,
-};
+use self::address::{Address, Client};
+use crate::json;
 
 /// Capture and the model have threads of their own, which leaves these little to do.
 const ASYNC_THREADS: usize = 2;
@@ -109,9 +108,8 @@ enum Command {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
 struct Common {
-    /// The daemon's socket [default: glanced.sock in the user's runtime or data folder]
-    #[arg(long, global = true, env = "GLANCED_SOCKET", value_name = "PATH")]
-    socket: Option<PathBuf>,
+    #[command(flatten)]
+    address: Address,
     /// Print one JSON object a line
     #[arg(long, global = true)]
     json: bool,
@@ -119,11 +117,11 @@ struct Common {
 
 impl Common {
     fn socket(&self) -> io::Result<PathBuf> {
-        self.socket.clone().map_or_else(client::default_socket, Ok)
+        self.address.socket()
     }
 
     async fn connect(&self) -> Result<Client> {
-        Ok(client::connect(&self.socket()?).await?)
+        self.address.connect().await
     }
 }
 

@@ -15,6 +15,8 @@
 //! # }
 //! ```
 
+mod tcp;
+
 use std::{
     error::Error,
     io, iter,
@@ -23,6 +25,7 @@ use std::{
 
 use tonic::transport::{Channel, Endpoint};
 
+pub use self::tcp::{Bearer, TcpClient, TcpError, connect_tcp};
 use crate::{paths, proto::glanced_client::GlancedClient};
 
 /// h2 hangs up once unread small messages have cost it half of this, at 256 bytes each. The default

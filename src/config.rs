@@ -10,6 +10,7 @@ mod locate;
 mod mirror;
 mod remote;
 mod saves;
+mod tcp;
 mod trigger;
 mod values;
 mod watch;
@@ -31,6 +32,7 @@ pub use self::{
     history::HistoryConfig,
     mirror::MirrorConfig,
     saves::Saves,
+    tcp::{Access, TcpSettings},
     trigger::{Action, TriggerConfig},
     watch::{EVERY, GateMode, RawDisplay, RawWatch, WatchConfig},
     web::WebSettings,
@@ -49,6 +51,7 @@ pub struct Config {
     pub mirrors: Vec<MirrorConfig>,
     pub history: HistoryConfig,
     pub web: WebSettings,
+    pub tcp: Option<TcpSettings>,
 }
 
 impl Config {
@@ -107,6 +110,7 @@ impl Default for Config {
             mirrors: Vec::new(),
             history: HistoryConfig::default(),
             web: WebSettings::default(),
+            tcp: None,
         }
     }
 }

@@ -93,6 +93,7 @@ pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {
         "version": status.version,
         "pid": status.pid,
         "socket": socket,
+        "tcp": status.tcp,
         "started_at": time(status.started_at),
         "state": daemon_state(status),
         "problem": present(&status.problem),

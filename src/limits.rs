@@ -43,6 +43,8 @@ pub const REMOTE_REPLY_BYTES: Limit = Limit::new("bytes in a server's reply", 1 
 /// A reply may be longer by this for each token that was asked for: each comes with its rivals.
 pub const REMOTE_BYTES_A_TOKEN: usize = 2 << 10;
 pub const SECRET_BYTES: Limit = Limit::new("bytes in a key or token", 8 << 10);
+pub const TCP_CONNECTIONS: Limit = Limit::new("connections over TCP", 256);
+pub const PEM_BYTES: Limit = Limit::new("bytes in a certificate or key file", 1 << 20);
 pub const THREADS: Limit = Limit::new("threads", 512);
 pub const CONTEXT_TOKENS: Limit = Limit::new("tokens of context", 1 << 18);
 

@@ -6,19 +6,26 @@ mod convert;
 mod error;
 mod health;
 mod history;
+mod secret;
 mod service;
 mod socket;
 mod standing;
+mod tcp;
 mod web;
 
 tonic::include_proto!("server/glanced.v1");
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{path::Path, pin::pin, sync::Arc, time::Duration};
 
+use futures::future::join;
 use tokio::{net::UnixListener, sync::watch, task::JoinHandle, time::timeout};
 use tokio_stream::{StreamExt, wrappers::UnixListenerStream};
 use tokio_util::sync::CancellationToken;
 use tonic::{service::Routes, transport::Server};
+use tonic_health::{
+    pb::health_server::HealthServer,
+    server::{HealthReporter, HealthService},
+};
 use tonic_reflection::server::Builder as Reflection;
 
 pub use self::{convert::kind, standing::Obstacle};
@@ -27,6 +34,7 @@ use self::{
     service::Service,
     socket::{Claim, SocketError},
     standing::Standing,
+    tcp::Tcp,
 };
 use crate::{
     capture::Screen,
@@ -68,6 +76,7 @@ struct Parts {
     watches: Watches,
     sinks: Sinks,
     service: Service,
+    tcp: Tcp,
     standing: watch::Sender<Standing>,
 }
 
@@ -78,12 +87,15 @@ impl Parts {
         self.watches.apply(config)?;
         self.sinks.apply(config);
         // A port that is taken is no reason to hold up the watches.
-        let refused = self.service.web.apply(&config.web, &self.service).err();
-        let config_error = refused.map(|error| error.to_string()).inspect(|why| tracing::warn!("{why}"));
+        let web = self.service.web.apply(&config.web, &self.service).err().map(|error| error.to_string());
+        let tcp = self.tcp.apply(config.tcp.as_ref()).await.err().map(|error| error.to_string());
+        let refused = web.into_iter().chain(tcp).inspect(|why| tracing::warn!("{why}"));
+        let config_error = refused.reduce(|first, second| format!("{first}; {second}"));
         self.standing.send_replace(Standing {
             config_path: config.path.clone(),
             config_error,
             obstacle: None,
+            tcp: self.tcp.status(),
         });
         // Last, because it waits for running answers, and a newer config may cut that short.
         self.infer.reconfigure(config.infer.clone()).await;
@@ -110,11 +122,13 @@ impl Daemon {
         let (sinks, sink_tasks) = Sinks::start(&config, &watches);
         let (standing, told) = watch::channel(Standing::default());
         let service = Service::new(infer.clone(), watches.clone(), sinks.clone(), screen, told.clone());
-        let mut parts = Parts { infer: infer.clone(), watches, sinks, service: service.clone(), standing };
+        let (stopping, health) = (CancellationToken::new(), HealthReporter::new());
+        let routes = routes(service.clone(), health.clone());
+        let tcp = Tcp::new(routes.clone(), stopping.clone());
+        let mut parts = Parts { infer: infer.clone(), watches, sinks, service, tcp, standing };
         parts.apply(&config).await?;
         parts.standing.send_modify(|standing| standing.obstacle = obstacle);
-        let stopping = CancellationToken::new();
-        let server = tokio::spawn(serve(listener, service, infer, told, stopping.clone()));
+        let server = tokio::spawn(serve(listener, routes, health, infer, told, stopping.clone()));
         Ok(Self { parts, sink_tasks, stopping, server, _socket: claim })
     }
 
@@ -148,34 +162,43 @@ impl Daemon {
         self.stopping.cancel();
         self.parts.service.web.close();
         self.parts.watches.shutdown();
-        let (served, ()) = tokio::join!(timeout(DRAIN, &mut self.server), self.sink_tasks.finish());
+        let mut drained = pin!(join(&mut self.server, self.parts.tcp.drained()));
+        let (served, ()) = tokio::join!(timeout(DRAIN, &mut drained), self.sink_tasks.finish());
         if timeout(MODEL_STOP, self.parts.infer.shutdown()).await.is_err() {
             tracing::warn!("the model did not stop in time");
         }
         if served.is_err() {
-            let _ = timeout(FAREWELL, &mut self.server).await;
+            let _ = timeout(FAREWELL, drained).await;
         }
     }
 }
 
-async fn serve(
-    listener: UnixListener,
-    service: Service,
-    infer: Infer,
-    standing: watch::Receiver<Standing>,
-    stopping: CancellationToken,
-) {
-    let (reporter, health) = tonic_health::server::health_reporter();
+fn routes(service: Service, health: HealthReporter) -> Routes {
     let reflection = || {
         Reflection::configure()
             .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let routes =
-        Routes::new(GlancedServer::new(service).max_decoding_message_size(limits::REQUEST_BYTES.most))
-            .add_service(health)
-            .add_service(reflection().build_v1().expect("the built-in descriptors are valid"))
-            .add_service(reflection().build_v1alpha().expect("the built-in descriptors are valid"));
+
+    Routes::new(GlancedServer::new(service).max_decoding_message_size(limits::REQUEST_BYTES.most))
+        .add_service(HealthServer::new(HealthService::from_health_reporter(health)))
+        .add_service(reflection().build_v1().expect("the built-in descriptors are valid"))
+        .add_service(reflection().build_v1alpha().expect("the built-in descriptors are valid"))
+}
+
+fn server() -> Server {
+    // By default h2 drops a connection, subscriptions and all, when 20 calls are cancelled in a burst.
+    Server::builder().http2_max_pending_accept_reset_streams(Some(limits::SUBSCRIBERS.most))
+}
+
+async fn serve(
+    listener: UnixListener,
+    routes: Routes,
+    reporter: HealthReporter,
+    infer: Infer,
+    standing: watch::Receiver<Standing>,
+    stopping: CancellationToken,
+) {
     // tonic tries again at once, which would spin while the process is out of file descriptors.
     let connections = UnixListenerStream::new(listener).then(|accepted| async {
         if let Err(error) = &accepted {
@@ -188,9 +211,7 @@ async fn serve(
         stopping.run_until_cancelled(health::follow(&reporter, &infer, standing)).await;
         health::close(reporter).await;
     };
-    // By default h2 drops a connection, subscriptions and all, when 20 calls are cancelled in a burst.
-    let mut server = Server::builder().http2_max_pending_accept_reset_streams(Some(limits::SUBSCRIBERS.most));
-    let served = server.add_routes(routes).serve_with_incoming_shutdown(connections, until_stopped);
+    let served = server().add_routes(routes).serve_with_incoming_shutdown(connections, until_stopped);
     if let Err(error) = served.await {
         tracing::error!("the gRPC server failed: {error}");
     }

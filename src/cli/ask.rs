@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::{Common, events, flags::AnswerFlags, json, output, progress::LoadingBar};
 use crate::{
-    client::Client,
+    cli::Client,
     limits::{self, Limit},
     picture::Picture,
     proto::{Answer, AskRequest, Decoding, Detail, Image, Sampling, StopReason, ask_response::Kind},

@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Common, ask, explain, flags::count, output};
 use crate::{
-    client::Client,
+    cli::Client,
     limits,
     proto::{AskRequest, Decoding, GetCropRequest, Image, Message, Part, Role},
 };

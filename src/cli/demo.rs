@@ -45,7 +45,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     args.model.apply(&mut config.infer)?;
     let stop = signals::stop()?;
     let folder = tempfile::tempdir().context("cannot make a folder for the demo's socket")?;
-    let socket = common.socket.clone().unwrap_or_else(|| folder.path().join("glanced.sock"));
+    let socket = common.address.socket.clone().unwrap_or_else(|| folder.path().join("glanced.sock"));
     let hud = Hud::new(STORY[0].1);
     let daemon = Daemon::start(config, Arc::new(hud.clone()), &socket).await?;
     let show = async {

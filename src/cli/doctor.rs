@@ -56,7 +56,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let mut report = Report { json: common.json, failures: 0 };
     let config = args.config.load();
     report.add("config", config.as_ref().map(describe).map_err(super::explain))?;
-    report.add("daemon", Ok(daemon(common).await))?;
+    report.add("daemon", daemon(common).await)?;
     report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
     if let Ok(config) = config {
         match config.infer.remote.url.clone() {
@@ -75,12 +75,13 @@ fn describe(config: &Config) -> String {
     }
 }
 
-async fn daemon(common: &Common) -> String {
+async fn daemon(common: &Common) -> Finding {
     let status =
         async { anyhow::Ok(common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner()) };
     match status.await {
-        Ok(status) => format!("version {} is running as process {}", status.version, status.pid),
-        Err(_) => "not running; `glanced run` starts it".to_owned(),
+        Ok(status) => Ok(format!("version {} is running as process {}", status.version, status.pid)),
+        Err(error) if common.address.url().is_some() => Err(super::explain(&error)),
+        Err(_) => Ok("not running; `glanced run` starts it".to_owned()),
     }
 }
 

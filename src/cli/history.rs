@@ -58,7 +58,7 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
     ensure!(!(args.csv && common.json), "choose --csv or --json, not both");
-    let past = Past::find(&common.socket()?, args.config.as_deref()).await?;
+    let past = Past::find(&common.address, args.config.as_deref()).await?;
     let mut query = Query {
         watches: [args.names, args.watches].concat(),
         since: args.since,

@@ -18,7 +18,7 @@ use self::{
 use super::{Common, explain};
 
 pub async fn run(common: &Common) -> Result<()> {
-    let server = Server(Tools { socket: common.socket()? });
+    let server = Server(Tools { address: common.address.clone() });
     server.serve(transport::stdio()).await?.waiting().await?;
     Ok(())
 }

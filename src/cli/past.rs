@@ -10,8 +10,8 @@ use jiff::{Span, Timestamp, ZonedDateTime, civil::DateTime, tz::TimeZone};
 use tokio::task::spawn_blocking;
 use tonic::Code;
 
+use super::{Address, Client};
 use crate::{
-    client::{self, Client},
     config::Config,
     proto::{GetStatusRequest, QueryHistoryRequest, Reading},
     sink::{Query, Reader},
@@ -24,9 +24,12 @@ pub enum Past {
 
 impl Past {
     /// A running daemon knows which file is its own, and what is still on the way to it.
-    pub async fn find(socket: &Path, config: Option<&Path>) -> Result<Self> {
+    pub async fn find(address: &Address, config: Option<&Path>) -> Result<Self> {
+        if config.is_none() && address.url().is_some() {
+            return Ok(Self::Daemon(address.connect().await?));
+        }
         if config.is_none()
-            && let Ok(mut daemon) = client::connect(socket).await
+            && let Ok(mut daemon) = address.connect().await
         {
             let probe = QueryHistoryRequest { limit: 1, ..Default::default() };
             match daemon.query_history(probe).await {

@@ -77,7 +77,7 @@ pub async fn run(Args { action, dry_run, manager }: Args, common: &Common) -> Re
     };
     let (steps, done) = match action {
         Action::Install { config, identity } => {
-            let flags = [("--config", config), ("--socket", common.socket.clone())].into_iter();
+            let flags = [("--config", config), ("--socket", common.address.socket.clone())].into_iter();
             let flags = flags.filter_map(|(flag, path)| Some(path::absolute(path?).map(|path| (flag, path))));
             let setup = Setup {
                 executable: env::current_exe()?.canonicalize()?,

@@ -12,6 +12,7 @@ pub async fn run(common: &Common) -> Result<()> {
     // A running daemon's view is the one that counts: its screen and permissions may not be ours.
     let sources: Sources = match common.connect().await {
         Ok(mut daemon) => daemon.list_sources(ListSourcesRequest {}).await?.into_inner(),
+        Err(error) if common.address.url().is_some() => return Err(error),
         Err(_) => capture::system_screen().list()?.into(),
     };
     if common.json {

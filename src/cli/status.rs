@@ -6,18 +6,26 @@ use indicatif::HumanBytes;
 
 use super::{Common, events, json, output};
 use crate::proto::{
-    Counters, DaemonStatus, GetStatusRequest, HistoryStatus, Model, TriggerStatus, WatchCounters, WatchStatus,
+    Counters, DaemonStatus, GetStatusRequest, HistoryStatus, Model, Tcp, TriggerStatus, WatchCounters,
+    WatchStatus,
 };
 
 pub async fn run(common: &Common) -> Result<()> {
     let status = common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner();
-    let socket = common.socket()?.display().to_string();
+    let socket = match common.address.url() {
+        Some(url) => url.to_owned(),
+        None => common.socket()?.display().to_string(),
+    };
     if common.json {
         return output::json(&json::status(&status, &socket));
     }
     let model = status.model.clone().unwrap_or_default();
     let config = if status.config_path.is_empty() { "none" } else { &status.config_path };
     fact("daemon", &format!("glanced {}, pid {}, on {socket}", status.version, status.pid))?;
+    if let Some(Tcp { address, tls, access, token_file }) = &status.tcp {
+        let scheme = if *tls { "https" } else { "http" };
+        fact("tcp", &format!("{scheme}://{address}, with {access} access for the token in {token_file}"))?;
+    }
     fact("state", format!("{}: {}", json::daemon_state(&status), status.problem).trim_end_matches(": "))?;
     fact("config", config)?;
     if !status.config_error.is_empty() {

@@ -15,6 +15,7 @@ use super::{
     locate::Table,
     mirror::{self, RawMirror},
     remote::RawRemote,
+    tcp::RawTcp,
     trigger::{self, RawTrigger},
     web::RawWeb,
 };
@@ -41,6 +42,7 @@ pub(super) struct RawConfig {
     cache: RawCache,
     remote: RawRemote,
     web: RawWeb,
+    tcp: Option<RawTcp>,
     watch: Vec<RawWatch>,
     trigger: Vec<RawTrigger>,
     mirror: Vec<RawMirror>,
@@ -82,6 +84,11 @@ impl RawConfig {
             mirrors: mirror::resolve_all(self.mirror, &watches, path)?,
             history: self.history.resolve(path).map_err(|error| (Table::Named("history"), error))?,
             web: self.web.resolve(path).map_err(|error| (Table::Named("web"), error))?,
+            tcp: self
+                .tcp
+                .map(|tcp| tcp.resolve(path))
+                .transpose()
+                .map_err(|error| (Table::Named("tcp"), error))?,
             watches,
         })
     }

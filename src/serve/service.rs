@@ -111,6 +111,7 @@ impl Glanced for Service {
             history: Some(self.sinks.history.status()),
             triggers: self.sinks.triggers.status(),
             mirrors: self.sinks.mirrors.status(),
+            tcp: standing.tcp,
         }))
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::infer::ModelState;
+use crate::{infer::ModelState, proto};
 
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
@@ -10,6 +10,7 @@ pub struct Standing {
     /// Why the file as it is now is not the config that runs.
     pub config_error: Option<String>,
     pub obstacle: Option<Obstacle>,
+    pub tcp: Option<proto::Tcp>,
 }
 
 /// What keeps the daemon from its work, with a message that names the fix.

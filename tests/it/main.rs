@@ -24,6 +24,7 @@ mod remote;
 mod replay;
 mod service;
 mod support;
+mod tcp;
 #[cfg(target_os = "linux")]
 mod triggers;
 #[cfg(target_os = "linux")]

@@ -1,6 +1,6 @@
 //! What the tools do. Each call connects afresh, so the daemon may start and stop at any time.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -9,8 +9,10 @@ use tonic::Streaming;
 
 use super::arguments::{Ask, ReadWatch, SearchHistory, WaitFor};
 use crate::{
-    cli::past::{self, Past},
-    client::{self, Client},
+    cli::{
+        Address, Client,
+        past::{self, Past},
+    },
     config::{RawCondition, RawWatch},
     json,
     proto::{self, ask_response, capture::State, event::Kind},
@@ -24,7 +26,7 @@ const LONGEST_WAIT_SECONDS: f64 = 24.0 * 60.0 * 60.0;
 const MOST_READINGS: usize = 1000;
 
 pub struct Tools {
-    pub socket: PathBuf,
+    pub address: Address,
 }
 
 impl Tools {
@@ -85,7 +87,7 @@ impl Tools {
             newest_first: true,
             ..Query::default()
         };
-        let found = Past::find(&self.socket, None).await?.query(query).await?;
+        let found = Past::find(&self.address, None).await?.query(query).await?;
         let readings: Vec<_> = found.iter().take(limit).map(json::reading).collect();
         Ok(json!({"readings": readings, "more": found.len() > limit}))
     }
@@ -123,7 +125,7 @@ impl Tools {
     }
 
     async fn daemon(&self) -> Result<Client> {
-        Ok(client::connect(&self.socket).await?)
+        self.address.connect().await
     }
 
     async fn status_of(&self, watch: &str) -> Result<proto::WatchStatus> {

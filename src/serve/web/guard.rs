@@ -6,7 +6,7 @@ use axum::{
     extract::{Query, Request, State},
     http::{
         HeaderMap, HeaderValue, StatusCode,
-        header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, HOST, ORIGIN, WWW_AUTHENTICATE},
+        header::{CONTENT_SECURITY_POLICY, HOST, ORIGIN, WWW_AUTHENTICATE},
     },
     middleware::Next,
     response::{IntoResponse, Response},
@@ -14,6 +14,7 @@ use axum::{
 use serde::Deserialize;
 
 use super::Site;
+use crate::serve::secret::bearer;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; \
      img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -80,11 +81,6 @@ pub async fn redeem(State(site): State<Arc<Site>>, headers: HeaderMap) -> Respon
     } else {
         unauthorized()
     }
-}
-
-fn bearer(headers: &HeaderMap) -> &str {
-    let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token)
 }
 
 fn unauthorized() -> Response {

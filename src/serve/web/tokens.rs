@@ -1,21 +1,13 @@
 //! The secrets that open the page and the overlays.
 
-use std::{
-    fs::{self, DirBuilder, Permissions},
-    io::{self, ErrorKind, Write},
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
-    path::Path,
-    time::Duration,
-};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use subtle::ConstantTimeEq;
 use tokio::time::Instant;
 
 use super::WebError;
-use crate::{paths, unsaved};
+use crate::{paths, serve::secret::Secret};
 
-const SECRET_BYTES: usize = 16;
 /// Long enough for a browser to start.
 const TICKET_LIFE: Duration = Duration::from_secs(120);
 
@@ -50,47 +42,6 @@ impl Tokens {
     }
 }
 
-/// Has neither `Debug` nor `PartialEq`, so that it reaches no log and no quick comparison.
-pub struct Secret(String);
-
-impl Secret {
-    pub fn is(&self, offered: &str) -> bool {
-        self.0.as_bytes().ct_eq(offered.as_bytes()).into()
-    }
-
-    pub fn reveal(&self) -> &str {
-        &self.0
-    }
-
-    fn random() -> Self {
-        Self(hex::encode(rand::random::<[u8; SECRET_BYTES]>()))
-    }
-
-    fn lasting(file: &Path) -> io::Result<Self> {
-        if !file.try_exists()? {
-            let folder = file.with_file_name("");
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            unsaved::sweep(&folder);
-            let mut new = unsaved::create(&folder)?;
-            new.write_all(Self::random().0.as_bytes())?;
-            new.as_file().sync_all()?;
-            // Another daemon may have come first, and then its token counts.
-            if let Err(failed) = new.persist_noclobber(file)
-                && failed.error.kind() != ErrorKind::AlreadyExists
-            {
-                return Err(failed.error);
-            }
-        }
-        fs::set_permissions(file, Permissions::from_mode(0o600))?;
-        let secret = fs::read_to_string(file)?.trim().to_owned();
-        if hex::decode(&secret).is_ok_and(|bytes| bytes.len() >= SECRET_BYTES) {
-            Ok(Self(secret))
-        } else {
-            Err(io::Error::other("it holds no token; delete it, and a new one is made"))
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,11 +53,5 @@ mod tests {
         let ticket = tokens.new_ticket();
         tokio::time::advance(TICKET_LIFE).await;
         assert!(!tokens.redeem(&ticket));
-    }
-
-    #[test]
-    fn an_emptied_file_is_no_token() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        assert!(Secret::lasting(file.path()).is_err_and(|error| error.to_string().contains("delete it")));
     }
 }
