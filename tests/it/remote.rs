@@ -14,7 +14,8 @@ use image::ImageFormat;
 
 use crate::support::*;
 
-const MODEL: &str = "org/served-model";
+/// Servers are given this name for whatever they run.
+const MODEL: &str = "org/served-SmolVLM";
 const KEY: &str = "sk-do-not-print-4711";
 
 /// A daemon with no watches, and these further keys under `[remote]`, once it has met its server.

@@ -22,6 +22,8 @@ const OPTIONAL: [(&str, &str); 4] = [
 /// In pixels, in most current models. Qwen's processor refuses a picture that is thinner than one token.
 const TOKEN_SIDE: u32 = 32;
 const VIEW_TOKENS: u32 = 1024;
+/// The box that a crop fills at its second look, as for a local model.
+const SECOND_LOOK: (u32, u32) = (768, 200);
 
 pub struct Body(Value);
 
@@ -31,7 +33,7 @@ impl Body {
         let form = task.and_then(|task| Form::of(task.kind));
         let mut messages = query.messages.clone();
         let instruction = match (&form, task) {
-            (Some(form), _) => Some(form.instruction()),
+            (Some(form), _) => Some(form.instruction(&settings.model)),
             (None, Some(task)) if !task.is_prose() => {
                 Some("Give only the exact text, or the word none if there is no text.".to_owned())
             }
@@ -130,9 +132,8 @@ fn show(picture: &Picture, query: &Query, task: Option<Task<'_>>) -> Picture {
         if task.subject.writing && !task.subject.color {
             picture = picture.with_full_contrast();
         }
-        let (width, height) = (picture.width() + picture.height(), 2 * picture.height());
-        picture = picture.centered((width, height), picture.border_color());
-        picture = picture.resize((2 * width, 2 * height), Filter::Bicubic);
+        let with_margin = (picture.width() + picture.height(), 2 * picture.height());
+        picture = picture.centered(with_margin, picture.border_color()).fit(SECOND_LOOK, Filter::Bicubic);
     }
     let (width, height) = picture.size();
     let view = query.detail.image_tokens.unwrap_or(VIEW_TOKENS) * TOKEN_SIDE * TOKEN_SIDE;

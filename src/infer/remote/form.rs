@@ -11,6 +11,8 @@ use crate::value::Kind;
 
 /// Some servers take only an object at the top of a schema, so any other value goes in this field.
 const FIELD: &str = "value";
+/// A JSON number has no leading zero or thousands mark, and a model that reads one is derailed.
+const NUMERAL: &str = "^[-+]?[$]?[.]?[0-9][0-9.,: ]{0,39}$";
 
 pub struct Form<'a> {
     kind: &'a Kind,
@@ -53,10 +55,13 @@ impl<'a> Form<'a> {
             // References count from the top.
             let shared =
                 ["$defs", "definitions"].map(|key| Some((key, schema.as_object_mut()?.remove(key)?)));
-            let field = if *self.kind == Kind::Boolean {
-                schema
-            } else {
-                json!({"anyOf": [schema, {"type": "null"}]})
+            let absent = json!({"type": "null"});
+            let field = match self.kind {
+                Kind::Boolean => schema,
+                Kind::Integer(_) | Kind::Number(_) => {
+                    json!({"anyOf": [schema, {"type": "string", "pattern": NUMERAL}, absent]})
+                }
+                _ => json!({"anyOf": [schema, absent]}),
             };
             schema = json!({
                 "type": "object",
@@ -70,7 +75,7 @@ impl<'a> Form<'a> {
     }
 
     /// A server holds the model to the schema, but does not show it.
-    pub fn instruction(&self) -> String {
+    pub fn instruction(&self, model: &str) -> String {
         let wanted = match self.kind {
             Kind::Json(schema) if !self.is_wrapped() => {
                 return format!(
@@ -81,8 +86,14 @@ impl<'a> Form<'a> {
             Kind::Json(schema) => {
                 format!("null if nothing is shown, or else fits this schema: {}", schema.source())
             }
-            Kind::Integer(_) | Kind::Number(_) => "the number, or null if there is none.".to_owned(),
+            Kind::Integer(_) | Kind::Number(_) => {
+                "the number as a string, exactly as shown, or null if there is none.".to_owned()
+            }
             Kind::Boolean => "true or false.".to_owned(),
+            // Given a list of choices, it takes the first.
+            Kind::Choice(_) if model.to_lowercase().contains("smolvlm") => {
+                "the answer, or null if there is none.".to_owned()
+            }
             Kind::Choice(choices) => format!("one of {}, or null if none fits.", json!(choices)),
             Kind::Text | Kind::Pattern(_) => "the exact text, or null if there is none.".to_owned(),
         };
@@ -170,5 +181,17 @@ fn conform(schema: &Value, value: Value) -> Value {
             Value::Object(fields.iter().map(field).collect())
         }
         (value, _) => value,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn choices_are_listed_for_any_model_that_does_not_just_take_the_first() {
+        let kind = Kind::Choice(vec!["on".into(), "off".into()]);
+        let lists = |model| Form::of(&kind).unwrap().instruction(model).contains(r#"["on","off"]"#);
+        assert_eq!(["Qwen/Qwen3.5-4B", "ggml-org/SmolVLM-256M-Instruct-GGUF"].map(lists), [true, false]);
     }
 }

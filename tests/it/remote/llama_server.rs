@@ -53,7 +53,7 @@ async fn serve(home: &Home, program: PathBuf, model: &str) -> (Process, Daemon) 
     command
         .args(["--model", &files[0], "--mmproj", &files[1], "--alias", MODEL, "--api-key", KEY])
         .args(["--host", "127.0.0.1", "--port", &port, "--image-max-tokens", "64"])
-        .args(["--ctx-size", "1024", "--parallel", "1", "--threads", "1", "--no-warmup"]);
+        .args(["--ctx-size", "4096", "--parallel", "1", "--threads", "1", "--no-warmup"]);
     let server = Process::spawn(command);
     let daemon = daemon(home, &format!("http://127.0.0.1:{port}/v1"), "").await;
     let is_ready =
@@ -89,11 +89,15 @@ async fn a_real_server_streams_holds_each_type_and_refuses_what_it_cannot_take()
 
     for (request, right) in types() {
         let answer = daemon.ask(proto::AskRequest { min_confidence: Some(0.0), ..request }).await.unwrap();
-        let has_form = discriminant(&value(&answer)) == discriminant(&right) || answer.text == "none";
+        let is_numeral =
+            answer.text.starts_with(|letter: char| letter.is_ascii_digit() || "-+$.".contains(letter));
+        let has_form = discriminant(&value(&answer)) == discriminant(&right)
+            || answer.text == "none"
+            || (right.is_number() && is_numeral);
         assert!(has_form && answer.confidence.is_some(), "unlike {right}: {answer:?}");
     }
     assert_refused(
-        daemon.ask(question(&"word ".repeat(3000), Vec::new())).await,
+        daemon.ask(question(&"word ".repeat(5000), Vec::new())).await,
         Code::InvalidArgument,
         "context",
     );
@@ -119,7 +123,11 @@ async fn a_real_server_streams_holds_each_type_and_refuses_what_it_cannot_take()
 async fn a_real_model_on_a_real_server_reads_each_type() {
     let home = Home::new().with_env("GLANCED_API_KEY", KEY);
     let (_server, daemon) = serve(&home, program(&home).expect("a llama-server"), REAL_MODEL).await;
-    for (request, right) in types() {
+    let written = [("007", 7), ("1,250", 1250)];
+    let written = written.map(|(text, right)| {
+        (showing(text, "What number is shown?", Some(of_kind(Kind::Integer))), json!(right))
+    });
+    for (request, right) in types().into_iter().chain(written) {
         let answer = daemon.ask(request).await.unwrap();
         assert!(value(&answer) == right && answer.confidence.is_some(), "not {right}: {answer:?}");
     }

@@ -59,6 +59,8 @@ async fn each_type_but_text_has_a_schema_with_an_object_at_the_top_and_no_bounds
     let or_null = |schema| json!({"anyOf": [schema, {"type": "null"}]});
     let object = |name: &str, field| json!({"type": "object", "properties": {name: field}, "required": [name], "additionalProperties": false});
     let wrapped = |schema| object("value", or_null(schema));
+    let numeral = json!({"type": "string", "pattern": "^[-+]?[$]?[.]?[0-9][0-9.,: ]{0,39}$"});
+    let number = |name| object("value", json!({"anyOf": [{"type": name}, numeral, {"type": "null"}]}));
     let percent = proto::ValueType { max: Some(100.0), ..of_kind(Kind::Integer) };
     let choice = proto::ValueType { choices: vec!["on".into(), "off".into()], ..of_kind(Kind::Choice) };
     let clock = proto::ValueType { pattern: r"\d+:\d\d".into(), ..of_kind(Kind::Text) };
@@ -69,9 +71,9 @@ async fn each_type_but_text_has_a_schema_with_an_object_at_the_top_and_no_bounds
         (json!({"type": "integer"}), json!({"type": "string", "pattern": "^([0-9]+:[0-9][0-9])$"}));
     let cases = [
         (of_kind(Kind::Text), json!(null), "Stripes", json!("Stripes")),
-        (percent.clone(), wrapped(integer.clone()), r#"{"value": 87}"#, json!(87)),
-        (percent, wrapped(integer.clone()), r#"{"value": 870}"#, json!(null)),
-        (of_kind(Kind::Number), wrapped(json!({"type": "number"})), r#"{"value": null}"#, json!(null)),
+        (percent.clone(), number("integer"), r#"{"value": 87}"#, json!(87)),
+        (percent, number("integer"), r#"{"value": 870}"#, json!(null)),
+        (of_kind(Kind::Number), number("number"), r#"{"value": null}"#, json!(null)),
         (
             of_kind(Kind::Boolean),
             object("value", json!({"type": "boolean"})),
@@ -93,6 +95,7 @@ async fn each_type_but_text_has_a_schema_with_an_object_at_the_top_and_no_bounds
             let call = server.call().await;
             assert_eq!(call.body["response_format"]["json_schema"]["schema"], schema);
             assert!(!call.headers.contains_key("authorization"));
+            assert_eq!(call.body["chat_template_kwargs"]["enable_thinking"], false);
             call.answer(reply);
         };
         let (answer, ()) = join!(daemon.ask(typed(seed, wanted)), serve);

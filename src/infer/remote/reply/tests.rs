@@ -41,6 +41,7 @@ fn a_value_is_found_whether_or_not_the_server_kept_to_the_schema() {
         (&INTEGER, r#"{"value": "1,250"}"#, json!(1250)),
         (&INTEGER, "Here is 1 answer:\n```json\n{\"p2\": 87}\n```", json!(87)),
         (&INTEGER, r#"{"a": 1, "b": 2}"#, json!(null)),
+        (&INTEGER, r#"{"value": "007"}"#, json!(7)),
         (&INTEGER, "It is 87.", json!(87)),
         (&INTEGER, "1,250", json!(1250)),
         (&number, r#"{"value": 2.5e-7}"#, json!(2.5e-7)),
