@@ -39,6 +39,8 @@ enum Part {
     Budget,
     /// Delay to subscribers, and cost for each watch, at 10 and 100 watches
     FanOut,
+    /// How evenly 100 watches are read, when all keep changing
+    Crowd,
     /// Memory, threads and descriptors while frames, clients and the config keep changing
     Soak {
         #[arg(long, default_value = "30m", value_parser = humantime::parse_duration)]
@@ -46,13 +48,15 @@ enum Part {
     },
 }
 
-#[tokio::main(flavor = "current_thread")]
+/// Subscribers have threads of their own, so that drawing a cell does not hold them up.
+#[tokio::main]
 pub async fn main() -> Result<()> {
     let Args { daemon, part, .. } = Args::parse();
     match part {
         Part::Idle => idle::still_screens(&daemon).await,
         Part::Budget => idle::budget(&daemon).await,
         Part::FanOut => fan_out::run(&daemon).await,
+        Part::Crowd => fan_out::crowd(&daemon).await,
         Part::Soak { time } => soak::run(&daemon, time).await,
     }
 }

@@ -74,7 +74,8 @@ impl Eye {
                 if let Some(Admitted { crop, verdict }) = memory.gate.admit(&crop, placement) =>
             {
                 let Moment { at: captured_at, began: seen, shown, .. } = moment;
-                self.reporter.report(|record| record.changed(frame, captured_at, shown));
+                // The reader wakes the subscribers, once it has looked in the answer cache.
+                self.reporter.note(|record| record.changed(frame, captured_at, shown));
                 // Hashed here, so that no async thread has to.
                 crop.digest();
                 self.sights.send_replace(Some(Sight { crop, frame, captured_at, seen, shown, verdict }));

@@ -5,6 +5,7 @@
 
 use std::{
     collections::BTreeMap,
+    mem,
     sync::{Arc, Weak},
 };
 
@@ -12,7 +13,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    Freshness, Present, Tap, WatchError, WatchStatus, reader::Sight, record::Record, subscription::Inbox,
+    Event, Freshness, Present, Tap, WatchError, WatchStatus, reader::Sight, record::Record,
+    subscription::Inbox,
 };
 use crate::{
     config::{WatchConfig, near_miss},
@@ -25,6 +27,8 @@ pub(super) struct Hub(Mutex<State>, Notify);
 struct State {
     watches: BTreeMap<String, Entry>,
     inboxes: Vec<Weak<Inbox>>,
+    /// The inboxes that were empty when they got events, and have not been told since.
+    asleep: Vec<Weak<Inbox>>,
     taps: Vec<Arc<Tap>>,
     next_id: u64,
     runs: u64,
@@ -49,6 +53,7 @@ impl Hub {
         let state = State {
             watches: BTreeMap::new(),
             inboxes: Vec::new(),
+            asleep: Vec::new(),
             taps: Vec::new(),
             next_id: first_id,
             runs: 0,
@@ -66,20 +71,23 @@ impl Hub {
         let state = &mut *self.0.lock();
         state.runs += 1;
         let (name, run) = (config.name.clone(), state.runs);
-        if let Some(entry) = state.watches.get_mut(&name) {
+        let events = if let Some(entry) = state.watches.get_mut(&name) {
             entry.record.from_file = from_file;
             if entry.record.config == config {
                 return Ok(None);
             }
             entry.run = run;
             entry.record.redefine(config);
-            deliver(&mut entry.record, &state.inboxes, &state.taps);
+            mem::take(&mut entry.record.outbox)
         } else {
             limits::WATCHES.check(state.watches.len() + 1)?;
             let mut record = Record::new(config, from_file);
-            deliver(&mut record, &state.inboxes, &state.taps);
+            let events = mem::take(&mut record.outbox);
             state.watches.insert(name.clone(), Entry { record, run });
-        }
+            events
+        };
+        state.deliver(&name, events);
+        state.wake();
         Ok(Some(Reporter { hub: self.clone(), name, run }))
     }
 
@@ -87,7 +95,8 @@ impl Hub {
         let state = &mut *self.0.lock();
         if let Some(Entry { mut record, .. }) = state.watches.remove(name) {
             record.removed();
-            deliver(&mut record, &state.inboxes, &state.taps);
+            state.deliver(name, record.outbox);
+            state.wake();
         }
     }
 
@@ -156,6 +165,23 @@ impl Hub {
 }
 
 impl State {
+    fn wake(&mut self) {
+        self.asleep.drain(..).filter_map(|inbox| inbox.upgrade()).for_each(|inbox| inbox.wake());
+    }
+
+    fn deliver(&mut self, name: &str, events: Vec<Event>) {
+        if events.is_empty() {
+            return;
+        }
+        let events: Vec<_> = events.into_iter().map(Arc::new).collect();
+        self.taps.iter().for_each(|tap| events.iter().for_each(|event| tap.push(event)));
+        for inbox in self.inboxes.iter().filter_map(Weak::upgrade).filter(|inbox| inbox.follows(name)) {
+            if inbox.push(&events) {
+                self.asleep.push(Arc::downgrade(&inbox));
+            }
+        }
+    }
+
     fn records(&self) -> impl Iterator<Item = &Record> {
         self.watches.values().map(|entry| &entry.record)
     }
@@ -173,29 +199,39 @@ impl State {
 }
 
 impl Reporter {
+    /// Like `note`, it wakes nobody.
     pub fn read(&self, sight: &Sight, answer: Answer) {
         sight.verdict.give(&answer);
-        self.report(|record| record.read(sight, answer));
+        self.note(|record| record.read(sight, answer));
         self.hub.1.notify_one();
     }
 
     pub fn report<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
         let state = &mut *self.hub.0.lock();
+        let (outcome, made_events) = self.apply(state, change)?;
+        if made_events {
+            state.wake();
+        }
+        Some(outcome)
+    }
+
+    /// Delivers the events, and leaves it to `wake` to say so. Waking hundreds of subscribers takes
+    /// milliseconds, so events that follow each other at once should share that.
+    pub fn note(&self, change: impl FnOnce(&mut Record)) {
+        self.apply(&mut self.hub.0.lock(), change);
+    }
+
+    pub fn wake(&self) {
+        self.hub.0.lock().wake();
+    }
+
+    fn apply<T>(&self, state: &mut State, change: impl FnOnce(&mut Record) -> T) -> Option<(T, bool)> {
         let entry = state.watches.get_mut(&self.name).filter(|entry| entry.run == self.run)?;
         let outcome = change(&mut entry.record);
         entry.record.publish(&mut state.next_id);
-        deliver(&mut entry.record, &state.inboxes, &state.taps);
-        Some(outcome)
-    }
-}
-
-fn deliver(record: &mut Record, inboxes: &[Weak<Inbox>], taps: &[Arc<Tap>]) {
-    for event in record.outbox.drain(..).map(Arc::new) {
-        taps.iter().for_each(|tap| tap.push(&event));
-        for inbox in inboxes.iter().filter_map(Weak::upgrade) {
-            if inbox.follows(&record.config.name) {
-                inbox.push(event.clone());
-            }
-        }
+        let events = mem::take(&mut entry.record.outbox);
+        let made_events = !events.is_empty();
+        state.deliver(&self.name, events);
+        Some((outcome, made_events))
     }
 }

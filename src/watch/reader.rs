@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use futures::{StreamExt, stream::BoxStream};
+use futures::{FutureExt, StreamExt, stream::BoxStream};
 use tokio::{
     sync::watch,
     time::{Instant, sleep_until},
@@ -92,6 +92,11 @@ pub(super) async fn run(
             () = until(reader.retry_at) => reader.retry_at = None,
         }
         reader.dispatch();
+        while let Some(progress) = next_progress(&mut reader.asked).now_or_never() {
+            reader.advance(progress);
+            reader.dispatch();
+        }
+        reader.reporter.wake();
     }
 }
 
@@ -185,13 +190,13 @@ impl Reader {
         self.retry_at = Some(Instant::now() + retry_in);
         self.next_retry = (retry_in * 2).min(LAST_RETRY);
         if !self.is_overtaken(sight.frame) {
-            self.reporter.report(|record| record.failed(sight.frame, error, retry_in));
+            self.reporter.note(|record| record.failed(sight.frame, error, retry_in));
         }
     }
 
     fn tokens(&self, frame: u64, offset: usize, text: String) {
         if !text.is_empty() && !self.is_overtaken(frame) {
-            self.reporter.report(|record| record.token(frame, offset, text));
+            self.reporter.note(|record| record.token(frame, offset, text));
         }
     }
 

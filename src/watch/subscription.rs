@@ -131,8 +131,15 @@ impl Inbox {
         queue.essential = queue.events.len();
     }
 
-    pub fn push(&self, event: Arc<Event>) {
-        self.queue.lock().push(event);
+    /// Returns whether it was empty. Only then can its listener be waiting for `wake`.
+    pub fn push(&self, events: &[Arc<Event>]) -> bool {
+        let mut queue = self.queue.lock();
+        let was_empty = queue.events.is_empty();
+        events.iter().for_each(|event| queue.push(event.clone()));
+        was_empty
+    }
+
+    pub fn wake(&self) {
         self.arrived.notify_one();
     }
 

@@ -3,7 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
-use glanced::proto::{Event, ServedBy, event::Kind};
+use futures::future::try_join_all;
+use glanced::proto::{Event, ServedBy, WatchStatus, event::Kind};
 use tokio::time::{Instant, sleep, timeout_at};
 use tonic::Streaming;
 
@@ -30,6 +31,31 @@ pub async fn run(args: &DaemonArgs) -> Result<()> {
         for follows_all in [false, true] {
             scene.settle().await?;
             measure(&scene, &mut shown, follows_all).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs until every watch has had a new reading from the model.
+pub async fn crowd(args: &DaemonArgs) -> Result<()> {
+    const WATCHES: usize = 100;
+    let scene = Scene::start(args, &scene::watches(WATCHES, "500ms"), WATCHES, |_| 1).await?;
+    let _subscribers = try_join_all((0..2 * WATCHES).map(|_| scene.subscribe(Vec::new()))).await?;
+    let counts = async || {
+        let count = |watch: WatchStatus| watch.counters.unwrap_or_default().model_readings;
+        anyhow::Ok(scene.status().await?.watches.into_iter().map(count).collect::<Vec<_>>())
+    };
+    let (before, began) = (counts().await?, Instant::now());
+    for round in 1.. {
+        for (cell, window) in scene.cells.iter().enumerate() {
+            window.show(&(WATCHES * round + cell).to_string());
+        }
+        sleep(Duration::from_secs(5)).await;
+        let gained: Vec<_> = counts().await?.iter().zip(&before).map(|(now, before)| now - before).collect();
+        if !gained.contains(&0) {
+            let (most, time) = (gained.iter().max().unwrap_or(&0), began.elapsed());
+            println!("all {WATCHES} watches were read within {time:.0?}, and none more than {most} times");
+            break;
         }
     }
     Ok(())
@@ -64,7 +90,7 @@ async fn measure(scene: &Scene, shown: &mut [usize], follows_all: bool) -> Resul
     delays.sort();
     ensure!(!delays.is_empty(), "no reading arrived");
     let [median, worst] = [50, 99].map(|percent| delays[delays.len() * percent / 100].as_secs_f64() * 1000.0);
-    let readings = |status: &glanced::proto::WatchStatus| status.counters.unwrap_or_default().cache_readings;
+    let readings = |status: &WatchStatus| status.counters.unwrap_or_default().cache_readings;
     let after = scene.status().await?;
     let fewest =
         after.watches.iter().zip(&before.watches).map(|(a, b)| readings(a) - readings(b)).min().unwrap_or(0);
