@@ -6,7 +6,7 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
 
-# FEATURES lists Cargo features. On Apple silicon the default is `mlx`.
+# FEATURES lists Cargo features. The default is `mlx` on Apple silicon, and elsewhere suits the GPU.
 CARGO_FLAGS = --locked $(if $(FEATURES),--features "$(FEATURES)")
 GLANCED = $(CARGO_TARGET_DIR)/release/glanced
 VENV = $(CARGO_TARGET_DIR)/venv

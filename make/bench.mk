@@ -24,15 +24,16 @@ bench-history: build ## Time queries of a history of a million readings
 $(PEER_BUILD)/bin/llama-server:
 	$(MAKE) "$(LLAMA_CPP)/convert_hf_to_gguf.py"
 	cmake -S "$(LLAMA_CPP)" -B "$(PEER_BUILD)" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
-		-DLLAMA_BUILD_TESTS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF
+		-DLLAMA_BUILD_TESTS=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF \
+		$(if $(filter cuda,$(FEATURES)),-DGGML_CUDA=ON) $(if $(filter vulkan,$(FEATURES)),-DGGML_VULKAN=ON)
 	cmake --build "$(PEER_BUILD)" --parallel "$$(getconf _NPROCESSORS_ONLN)" --target llama-server
 
 .PHONY: bench-load soak
 
 LOAD = $(CARGO) bench $(CARGO_FLAGS) --bench load -- --model "$(MODEL)"
 
-bench-load: build test-tools ## Measure idle cost, unloading, the time budget and fan-out under Xvfb (slow)
-	set -e; for part in idle budget fan-out; do $(LOAD) $$part; done
+bench-load: build test-tools ## Measure idle cost, unloading, the time budget, fan-out and fairness under Xvfb (slow)
+	set -e; for part in idle budget fan-out crowd; do $(LOAD) $$part; done
 
 soak: build test-tools ## Run for 30 minutes with changing frames, clients and configs (slow)
 	$(LOAD) soak $(BENCH_FLAGS)

@@ -3,6 +3,7 @@
 mod llama;
 #[cfg(feature = "mlx")]
 mod mlx;
+mod positions;
 
 use tokio_util::sync::CancellationToken;
 
@@ -24,8 +25,8 @@ pub trait Engine {
         cancel: &CancellationToken,
     ) -> Result<Option<Vec<Features>>, EngineError>;
 
-    /// Appends to several sequences in one pass, and returns each one's rows of logits. A prefill,
-    /// a step and the check of a draft differ only in their lengths.
+    /// Appends to several sequences in one pass, and returns each feed's rows of logits. The feeds of
+    /// one sequence are neighbours. A prefill, a step and the check of a draft differ only in length.
     fn feed(&mut self, feeds: &[Feed<'_>]) -> Result<Vec<Vec<Logits>>, EngineError>;
 
     /// A new sequence that is empty, or holds what `from` holds. It shares the attention state of
@@ -69,6 +70,11 @@ impl Features {
     pub fn tokens(&self) -> usize {
         self.grid.0 as usize * self.grid.1 as usize
     }
+
+    pub fn is_finite(&self) -> bool {
+        // With no early exit, this loop uses vector instructions.
+        self.rows.iter().fold(true, |finite, value| finite & value.is_finite())
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,8 +82,23 @@ pub struct Capacity {
     /// Tokens in all sequences together, with shared ones counted once.
     pub tokens: usize,
     pub sequences: usize,
-    /// How many requests are worth running together.
+    pub grain: Grain,
+}
+
+/// How much work a device should get at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grain {
+    /// Requests that run together.
     pub batch: usize,
+    /// A pass of prefill takes in segments until it has this many tokens. A shorter one costs no
+    /// more than a step, and so is not worth a checkpoint.
+    pub pass_tokens: usize,
+}
+
+impl Grain {
+    /// A CPU is already busy with one view, and pays for each token.
+    pub const CPU: Self = Self { batch: 1, pass_tokens: 1 };
+    pub const GPU: Self = Self { batch: 16, pass_tokens: 256 };
 }
 
 /// What a loaded model runs on.

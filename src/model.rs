@@ -6,7 +6,7 @@ mod family;
 mod files;
 #[cfg(test)]
 mod fuzz;
-mod gguf;
+pub mod gguf;
 mod hub;
 mod import;
 mod message;

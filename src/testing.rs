@@ -10,7 +10,7 @@ use image::{Rgb, RgbImage};
 use serde_json::Value;
 
 use crate::{
-    engine::{self, Engine, EngineOptions},
+    engine::{self, Engine, EngineOptions, Grain},
     infer::InferSettings,
     model::{self, EngineKind, FALLBACK_MODEL, Message, ModelChoice, ModelFiles, Part, Prompter, Role},
     picture::Picture,
@@ -30,9 +30,16 @@ pub fn smolvlm() -> InferSettings {
     settings(ModelChoice { name: FALLBACK_MODEL.to_owned(), quant: None, engine: EngineKind::Llama })
 }
 
-/// Tests run side by side, and ggml's threads spin while they wait for each other.
+/// Tests run side by side, and ggml's threads spin while they wait for each other. Counts of work
+/// are those of a CPU's grain, whatever the device.
 fn settings(model: ModelChoice) -> InferSettings {
-    InferSettings { model, threads: Some(1), max_tokens: 8, ..InferSettings::default() }
+    InferSettings {
+        model,
+        threads: Some(1),
+        grain: Some(Grain::CPU),
+        max_tokens: 8,
+        ..InferSettings::default()
+    }
 }
 
 pub fn files(settings: &InferSettings) -> ModelFiles {

@@ -3,13 +3,15 @@
 
 #[path = "../common/daemon.rs"]
 mod daemon;
+#[path = "../../src/draw.rs"]
+mod draw;
 mod ours;
 mod peer;
 mod report;
 mod suites;
 mod work;
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -34,6 +36,9 @@ struct Args {
     suites: Vec<Suite>,
     #[arg(long, default_value_t = 5)]
     repeats: u32,
+    /// Lets a contender finish what it does while idle, so that it takes nothing from the next.
+    #[arg(long, default_value = "300ms", value_parser = humantime::parse_duration)]
+    pause: Duration,
     /// Writes an SVG plot here.
     #[arg(long)]
     plot: Option<PathBuf>,
@@ -45,6 +50,7 @@ struct Args {
 #[derive(Clone, Copy, ValueEnum)]
 enum Suite {
     Crops,
+    Reads,
     Conversation,
     Frames,
     Drafts,
@@ -63,12 +69,13 @@ async fn main() -> Result<()> {
     let hardware = model.hardware.unwrap_or_default();
     println!("{} on {}: {}, {} threads\n", model.name, model.engine, hardware.device, hardware.threads);
 
-    let contenders = Contenders { cached, plain, peer, repeats: args.repeats };
+    let contenders = Contenders { cached, plain, peer, repeats: args.repeats, pause: args.pause };
     contenders.warm_up().await?;
     let mut rows = Vec::new();
     for suite in args.suites {
         rows.extend(match suite {
             Suite::Crops => contenders.crops().await?,
+            Suite::Reads => contenders.reads().await?,
             Suite::Conversation => contenders.conversation().await?,
             Suite::Frames => contenders.frames().await?,
             Suite::Drafts => contenders.drafts().await?,

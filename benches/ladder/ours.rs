@@ -1,14 +1,14 @@
 //! Timing glanced over gRPC.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use glanced::{
     client::Client,
-    proto::{self, ask_response::Kind, image::Source, part::Content},
+    proto::{self, ask_response::Kind},
 };
 
-use crate::work::{Role, Timing, Turn, Work};
+use crate::work::{Image, Role, Timing, Turn, Work};
 
 pub async fn time(client: &Client, work: &Work) -> Result<Timing> {
     let request = proto::AskRequest {
@@ -27,7 +27,8 @@ pub async fn time(client: &Client, work: &Work) -> Result<Timing> {
     while let Some(response) = stream.message().await? {
         let first_token = *first_token.get_or_insert_with(|| began.elapsed());
         if let Some(Kind::Answer(answer)) = response.kind {
-            return Ok(Timing { first_token, total: began.elapsed(), text: answer.text });
+            let inside = Duration::from_secs_f64(answer.first_token_ms / 1000.0);
+            return Ok(Timing { first_token, total: began.elapsed(), inside, text: answer.text });
         }
     }
     bail!("the stream ended without an answer")
@@ -39,11 +40,10 @@ fn message(turn: &Turn) -> proto::Message {
         Role::User => proto::Role::User,
         Role::Assistant => proto::Role::Assistant,
     };
-    let image =
-        turn.image.clone().map(|file| Content::Image(proto::Image { source: Some(Source::File(file)) }));
-    let contents = image.into_iter().chain([Content::Text(turn.text.clone())]);
-    proto::Message {
-        role: role.into(),
-        parts: contents.map(|content| proto::Part { content: Some(content) }).collect(),
-    }
+    let image = turn.image.clone().map(|image| match image {
+        Image::Png(file) => proto::Image::from_file(file),
+        Image::Pixels(pixels) => proto::Image::from_rgb(pixels.width(), pixels.height(), pixels.into_raw()),
+    });
+    let parts = image.map(proto::Part::from).into_iter().chain([turn.text.clone().into()]);
+    proto::Message { role: role.into(), parts: parts.collect() }
 }

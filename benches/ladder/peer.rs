@@ -15,7 +15,7 @@ use glanced::proto;
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
-use crate::work::{Role, Timing, Turn, Work};
+use crate::work::{Image, Role, Timing, Turn, Work};
 
 pub struct Peer {
     http: reqwest::Client,
@@ -80,7 +80,7 @@ impl Peer {
             }
         }
         let total = began.elapsed();
-        Ok(Timing { first_token: first_token.unwrap_or(total), total, text })
+        Ok(Timing { first_token: first_token.unwrap_or(total), total, inside: total, text })
     }
 }
 
@@ -90,7 +90,7 @@ fn message(turn: &Turn) -> Value {
         Role::User => "user",
         Role::Assistant => "assistant",
     };
-    let Some(file) = &turn.image else { return json!({ "role": role, "content": turn.text }) };
+    let Some(Image::Png(file)) = &turn.image else { return json!({ "role": role, "content": turn.text }) };
     let url = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(file));
     let parts =
         json!([{ "type": "image_url", "image_url": { "url": url } }, { "type": "text", "text": turn.text }]);

@@ -1,23 +1,23 @@
 //! What is timed. Contenders take turns within each repeat, so that drift affects all alike.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use futures::future::try_join_all;
 use image::RgbImage;
 
 use crate::{
     daemon::Daemon,
-    ours,
+    draw, ours,
     peer::Peer,
     report::Row,
-    work::{self, Role, Timing, Turn, Work},
+    work::{self, Image, Role, Timing, Turn, Work},
 };
 
 const CACHED: usize = 0;
 const PLAIN: usize = 1;
 const PEER: usize = 2;
-/// Lets a contender finish what it does while idle, so that it takes no core from the next.
-const PAUSE: Duration = Duration::from_millis(300);
+const TOGETHER: u32 = 16;
 const QUESTION: &str = "What number is shown?";
 
 pub struct Contenders {
@@ -25,6 +25,7 @@ pub struct Contenders {
     pub plain: Daemon,
     pub peer: Option<Peer>,
     pub repeats: u32,
+    pub pause: Duration,
 }
 
 impl Contenders {
@@ -32,19 +33,23 @@ impl Contenders {
         CACHED..PEER + usize::from(self.peer.is_some())
     }
 
-    async fn time(&self, contender: usize, work: &Work) -> Result<Timing> {
-        let timing = match (contender, &self.peer) {
+    async fn send(&self, contender: usize, work: &Work) -> Result<Timing> {
+        match (contender, &self.peer) {
             (PEER, Some(peer)) => peer.time(work).await,
             (PLAIN, _) => ours::time(&self.plain.client, work).await,
             _ => ours::time(&self.cached.client, work).await,
-        };
-        tokio::time::sleep(PAUSE).await;
+        }
+    }
+
+    async fn time(&self, contender: usize, work: &Work) -> Result<Timing> {
+        let timing = self.send(contender, work).await;
+        tokio::time::sleep(self.pause).await;
         timing
     }
 
     pub async fn warm_up(&self) -> Result<()> {
         for contender in self.all() {
-            self.time(contender, &Work::new([Turn::about(&work::crop(0)?, "Hello?")?], 4)).await?;
+            self.time(contender, &Work::new([Turn::about(&work::crop(0), "Hello?")?], 4)).await?;
         }
         Ok(())
     }
@@ -59,7 +64,7 @@ impl Contenders {
         ]
         .map(Row::new);
         for repeat in 0..self.repeats {
-            let crop = work::crop(100 + repeat)?;
+            let crop = work::crop(100 + repeat);
             let first = Work::new([Turn::about(&crop, QUESTION)?], 4);
             let other = Work::new([Turn::about(&crop, "What colour is the text?")?], 4);
             // A new system prompt leaves only the tile's features to reuse.
@@ -79,6 +84,32 @@ impl Contenders {
         Ok(vec![new, new_first, tile, question, same])
     }
 
+    /// What watches do: new crops, alone and at once. Each row runs on its own, as a steady load would.
+    pub async fn reads(&self) -> Result<Vec<Row>> {
+        let mut numbers = 1000..;
+        let mut reads = |count, tokens| -> Result<Vec<_>> {
+            let read = |number| Ok(Work::new([Turn::about(&work::crop(number), QUESTION)?], tokens));
+            numbers.by_ref().take(count as usize).map(read).collect()
+        };
+        let mut rows = Vec::new();
+        for (count, tokens) in [(1, 4), (1, 24), (TOGETHER, 4)] {
+            let crops =
+                if count == 1 { "a new crop".to_owned() } else { format!("{count} new crops at once") };
+            let mut row = Row::new(format!("{crops}, {tokens} tokens"));
+            for _ in 0..self.repeats {
+                let reads = reads(count, tokens)?;
+                for who in self.all() {
+                    let began = Instant::now();
+                    try_join_all(reads.iter().map(|read| self.send(who, read))).await?;
+                    row.samples[who].push(began.elapsed());
+                    tokio::time::sleep(self.pause).await;
+                }
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
     /// Turns 1, 4 and 7 bring a new image. Each contender gets its own replies back.
     pub async fn conversation(&self) -> Result<Vec<Row>> {
         let mut rows =
@@ -88,7 +119,7 @@ impl Contenders {
             for number in 1..=10 {
                 let text = "Tell me more about it.";
                 turns.push(match number {
-                    1 | 4 | 7 => Turn::about(&work::crop(200 + number)?, QUESTION)?,
+                    1 | 4 | 7 => Turn::about(&work::crop(200 + number), QUESTION)?,
                     _ => Turn::text(Role::User, text),
                 });
                 let timed = rows.iter_mut().find(|(turn, _)| *turn == number).map(|(_, row)| row);
@@ -109,21 +140,35 @@ impl Contenders {
 
     /// One digit changes, at each of twelve places spread evenly over the frame.
     pub async fn frames(&self) -> Result<Vec<Row>> {
-        let mut row = Row { mean: true, ..Row::new("a 1080p frame with one small change: first token") };
-        let describe =
-            |frame: &RgbImage| Turn::about(frame, "Describe the screen.").map(|turn| Work::new([turn], 1));
-        let mut frame = work::screen()?;
-        let unchanged = describe(&frame)?;
-        row.samples[PLAIN].push(self.time(PLAIN, &unchanged).await?.first_token);
-        self.time(CACHED, &unchanged).await?;
+        let mut rows = ["first token", "first token, inside the daemon"].map(|until| Row {
+            mean: true,
+            ..Row::new(format!("a 1080p frame with one small change: {until}"))
+        });
+        let describe = |frame: &RgbImage| {
+            let image = Some(Image::Pixels(frame.clone()));
+            Work::new([Turn { image, ..Turn::text(Role::User, "Describe the screen.") }], 1)
+        };
+        let mut note = |who: usize, timing: Timing| {
+            rows[0].samples[who].push(timing.first_token);
+            rows[1].samples[who].push(timing.inside);
+        };
+        let mut frame = work::screen();
+        // The first frame of a size loads a GPU's kernels, and a CPU takes too long over more than one.
+        let first = self.time(PLAIN, &describe(&frame)).await?;
+        let is_quick = first.total < Duration::from_secs(5);
+        if !is_quick {
+            note(PLAIN, first);
+        }
+        self.time(CACHED, &describe(&frame)).await?;
         for place in 0..12 {
             // This order jumps about, as changes do.
             let place = place * 5 % 12;
-            let at = (240.0 + 480.0 * (place % 4) as f32, 180.0 + 360.0 * (place / 4) as f32);
-            work::write(&mut frame, "8", at, 28.0)?;
-            row.samples[CACHED].push(self.time(CACHED, &describe(&frame)?).await?.first_token);
+            draw::text(&mut frame, "8", (240 + 480 * (place % 4), 160 + 360 * (place / 4)), 28, work::INK);
+            for who in [CACHED, PLAIN].into_iter().filter(|&who| who == CACHED || is_quick) {
+                note(who, self.time(who, &describe(&frame)).await?);
+            }
         }
-        Ok(vec![row])
+        Ok(rows.into())
     }
 
     /// From the first token to the 64th.

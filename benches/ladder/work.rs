@@ -2,16 +2,26 @@
 
 use std::{io::Cursor, time::Duration};
 
-use ab_glyph::{Font, FontRef, ScaleFont};
 use anyhow::Result;
 use image::{ImageFormat, Rgb, RgbImage};
+
+use crate::draw;
+
+const BACKGROUND: Rgb<u8> = Rgb([24, 28, 40]);
+pub const INK: [u8; 3] = [255; 3];
 
 #[derive(Clone)]
 pub struct Turn {
     pub role: Role,
-    /// A PNG file.
-    pub image: Option<Vec<u8>>,
+    pub image: Option<Image>,
     pub text: String,
+}
+
+#[derive(Clone)]
+pub enum Image {
+    Png(Vec<u8>),
+    /// As a watch has them. Only glanced takes these.
+    Pixels(RgbImage),
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +39,7 @@ impl Turn {
     pub fn about(image: &RgbImage, text: &str) -> Result<Self> {
         let mut file = Vec::new();
         image.write_to(&mut Cursor::new(&mut file), ImageFormat::Png)?;
-        Ok(Self { role: Role::User, image: Some(file), text: text.to_owned() })
+        Ok(Self { role: Role::User, image: Some(Image::Png(file)), text: text.to_owned() })
     }
 }
 
@@ -51,38 +61,23 @@ impl Work {
 pub struct Timing {
     pub first_token: Duration,
     pub total: Duration,
+    /// From receiving the request to the first token, as glanced reports it.
+    pub inside: Duration,
     pub text: String,
 }
 
-pub fn crop(number: u32) -> Result<RgbImage> {
-    let mut crop = RgbImage::from_pixel(120, 70, Rgb([24, 28, 40]));
-    write(&mut crop, &number.to_string(), (10.0, 50.0), 44.0)?;
-    Ok(crop)
+pub fn crop(number: u32) -> RgbImage {
+    let mut crop = RgbImage::from_pixel(120, 70, BACKGROUND);
+    draw::text(&mut crop, &number.to_string(), (6, 12), 44, INK);
+    crop
 }
 
 /// A 1080p screen with different text in every part.
-pub fn screen() -> Result<RgbImage> {
-    let mut screen = RgbImage::from_pixel(1920, 1080, Rgb([24, 28, 40]));
+pub fn screen() -> RgbImage {
+    let mut screen = RgbImage::from_pixel(1920, 1080, BACKGROUND);
     for line in 0..36 {
         let words: String = (0..24).map(|word| format!("{:07} ", (24 * line + word) * 7919)).collect();
-        write(&mut screen, &words, (8.0, 24.0 + 30.0 * line as f32), 20.0)?;
+        draw::text(&mut screen, &words, (8, 8 + 30 * line), 20, INK);
     }
-    Ok(screen)
-}
-
-pub fn write(image: &mut RgbImage, text: &str, (mut x, baseline): (f32, f32), size: f32) -> Result<()> {
-    let font = FontRef::try_from_slice(dejavu::sans_mono::bold())?.into_scaled(size);
-    for character in text.chars() {
-        let glyph = font.glyph_id(character).with_scale_and_position(size, (x, baseline));
-        x += font.h_advance(glyph.id);
-        let Some(outline) = font.font().outline_glyph(glyph) else { continue };
-        let corner = outline.px_bounds().min;
-        outline.draw(|across, down, cover| {
-            if let Some(pixel) = image.get_pixel_mut_checked(corner.x as u32 + across, corner.y as u32 + down)
-            {
-                pixel.0 = pixel.0.map(|level| level.max((cover * 255.0) as u8));
-            }
-        });
-    }
-    Ok(())
+    screen
 }

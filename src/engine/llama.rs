@@ -2,35 +2,33 @@
 
 mod backend;
 mod context;
+mod ggml;
 mod model;
 mod tower;
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, rc::Rc, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
 use self::{
     context::{Context, Entry, Input},
+    ggml::Threads,
     model::Model,
     tower::Tower,
 };
-use super::{Capacity, Engine, EngineError, EngineOptions, Features, Feed, Hardware, Logits, Sequence};
+use super::{
+    Capacity, Engine, EngineError, EngineOptions, Features, Feed, Grain, Hardware, Logits, Sequence,
+};
 use crate::{
     model::{EngineKind, ImageFacts, ModelError, Vocabulary},
     picture::Picture,
 };
 
-/// A CPU is already busy with one view, so it gains nothing from company.
-const CPU_BATCH: usize = 1;
-const GPU_BATCH: usize = 16;
-const CPU_PASS_TOKENS: u32 = 512;
-const GPU_PASS_TOKENS: u32 = 2048;
-
 pub struct Llama {
     context: Context,
     tower: Tower,
     hardware: Hardware,
-    batch: usize,
+    on_gpu: bool,
     /// For each sequence id in use, the position of its next token.
     positions: Vec<Option<i32>>,
 }
@@ -44,19 +42,18 @@ pub fn load(
     backend::start();
     let gpu = backend::gpu_name();
     let model = Arc::new(Model::load(decoder)?);
-    let (batch, pass_tokens) =
-        if gpu.is_some() { (GPU_BATCH, GPU_PASS_TOKENS) } else { (CPU_BATCH, CPU_PASS_TOKENS) };
+    let threads = Rc::new(Threads::start(options.threads).map_err(|error| ModelError::Unavailable(error.0))?);
     let engine = Llama {
-        context: Context::new(model.clone(), options, pass_tokens, gpu.is_some())?,
-        tower: Tower::load(projector, model.clone(), images, options.threads, gpu.is_some())?,
+        context: Context::new(model.clone(), options, threads.clone())?,
+        tower: Tower::load(projector, model.clone(), images, threads)?,
+        on_gpu: gpu.is_some(),
         hardware: Hardware {
             engine: EngineKind::Llama,
             device: gpu.unwrap_or_else(|| "CPU".to_owned()),
             cpu_features: backend::cpu_features(),
             threads: options.threads,
-            fallback: None,
+            fallback: backend::fallback(),
         },
-        batch,
         positions: vec![None; options.sequences as usize],
     };
     Ok((engine, model.vocabulary()))
@@ -103,7 +100,8 @@ impl Engine for Llama {
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity { tokens: self.context.cells(), sequences: self.positions.len(), batch: self.batch }
+        let grain = if self.on_gpu { Grain::GPU } else { Grain::CPU };
+        Capacity { tokens: self.context.cells(), sequences: self.positions.len(), grain }
     }
 
     fn encode(
@@ -111,13 +109,19 @@ impl Engine for Llama {
         views: &[Picture],
         cancel: &CancellationToken,
     ) -> Result<Option<Vec<Features>>, EngineError> {
-        views.iter().map(|view| self.tower.encode(view, cancel)).collect()
+        self.tower.encode(views, cancel)
     }
 
     fn feed(&mut self, feeds: &[Feed<'_>]) -> Result<Vec<Vec<Logits>>, EngineError> {
         let mut entries = Vec::new();
         for feed in feeds {
             self.place(feed, &mut entries);
+        }
+        // llama.cpp keeps two CUDA graphs, one for passes with logits and one for those without, and
+        // needs two equal passes to record either anew. So the last token of a prompt goes as a step.
+        if self.on_gpu && feeds.iter().all(|feed| feed.outputs <= 1) {
+            let silent: Vec<_> = entries.extract_if(.., |entry| !entry.output).collect();
+            self.context.decode(&silent)?;
         }
         let mut logits = self.context.decode(&entries)?.into_iter();
         Ok(feeds.iter().map(|feed| logits.by_ref().take(feed.outputs).collect()).collect())

@@ -28,7 +28,9 @@ use self::{
     tensors::Tensors,
     tower::Tower,
 };
-use super::{Capacity, Engine, EngineError, EngineOptions, Features, Feed, Hardware, Logits, Sequence};
+use super::{
+    Capacity, Engine, EngineError, EngineOptions, Features, Feed, Grain, Hardware, Logits, Sequence,
+};
 use crate::{
     model::{Checkpoint, EngineKind, ModelError},
     picture::Picture,
@@ -36,8 +38,6 @@ use crate::{
 
 type Result<T, E = Exception> = std::result::Result<T, E>;
 
-const CPU_BATCH: usize = 1;
-const GPU_BATCH: usize = 16;
 /// Four tiles. More would only take memory, and delay a cancellation.
 const PIXELS_PER_PASS: usize = 4 * 512 * 512;
 
@@ -117,19 +117,24 @@ impl Mlx {
     fn feed_sequences(&mut self, feeds: &[Feed<'_>]) -> Result<Vec<Vec<Logits>>> {
         let (mut inputs, mut lanes, mut wanted, mut end) = (Vec::new(), Vec::new(), Vec::new(), 0);
         let mut fed = Vec::new();
-        for feed in feeds {
-            let length = feed.tokens.len() + feed.view.map_or(0, Features::tokens);
-            if feed.outputs > length {
-                return Err(Exception::custom("a feed asks for more logits than it has positions"));
+        for stretch in feeds.chunk_by(|a, b| a.sequence.0 == b.sequence.0) {
+            let (sequence, start) = (stretch[0].sequence.0, end);
+            for feed in stretch {
+                let length = feed.tokens.len() + feed.view.map_or(0, Features::tokens);
+                if feed.outputs > length {
+                    return Err(Exception::custom("a feed asks for more logits than it has positions"));
+                }
+                if length > 0 {
+                    inputs.extend(self.decoder.embed(feed.tokens, feed.view)?);
+                    end += arrays::count(length)?;
+                    wanted.extend(end - arrays::count(feed.outputs)?..end);
+                }
             }
-            if length == 0 {
+            let rows = start..end;
+            if rows.is_empty() {
                 continue;
             }
-            inputs.extend(self.decoder.embed(feed.tokens, feed.view)?);
-            let rows = end..end + arrays::count(length)?;
-            end = rows.end;
-            wanted.extend(end - arrays::count(feed.outputs)?..end);
-            let (before, recurrent) = match self.sequences.remove(&feed.sequence.0).ok_or_else(unknown)? {
+            let (before, recurrent) = match self.sequences.remove(&sequence).ok_or_else(unknown)? {
                 Some(State { attention, recurrent }) => (Some(attention), Rc::unwrap_or_clone(recurrent)),
                 None => (None, self.decoder.blank_recurrent_state()?),
             };
@@ -138,7 +143,7 @@ impl Mlx {
                 recurrent,
                 rows,
             });
-            fed.push(feed.sequence.0);
+            fed.push(sequence);
         }
         if lanes.is_empty() {
             return Ok(vec![Vec::new(); feeds.len()]);
@@ -174,7 +179,7 @@ impl Engine for Mlx {
         Capacity {
             tokens: self.options.context as usize,
             sequences: self.options.sequences as usize,
-            batch: if self.runtime.on_gpu { GPU_BATCH } else { CPU_BATCH },
+            grain: if self.runtime.on_gpu { Grain::GPU } else { Grain::CPU },
         }
     }
 

@@ -101,6 +101,10 @@ async fn the_cuts_of_a_prompt_do_not_matter(settings: crate::infer::InferSetting
         let sequence = engine.fork(None).unwrap();
         tokens.chunks(length).map(|chunk| append(engine, &sequence, chunk, None)).last().unwrap()
     });
+    let sequence = engine.fork(None).unwrap();
+    let feed = |(tokens, outputs)| Feed { sequence: &sequence, tokens, view: None, outputs };
+    let joined = engine.feed(&[(&tokens[..5], 0), (&tokens[5..], 1)].map(feed)).unwrap();
+    assert!(joined[0].is_empty() && distance(&whole, &joined[1][0]) < LLAMA_TOLERANCE);
     assert!(distance(&whole, &ones) < LLAMA_TOLERANCE && distance(&whole, &twos) < LLAMA_TOLERANCE);
 }
 
@@ -129,6 +133,9 @@ async fn forks_and_batches_keep_sequences_apart(settings: crate::infer::InferSet
 
 async fn other_sequences_do_not_alter_one_bit(settings: crate::infer::InferSettings) {
     let engine = &mut *load(&settings).engine;
+    if engine.capacity().grain == Grain::GPU {
+        return eprintln!("skipped: a GPU sums attention in blocks of the pool");
+    }
     let prompt: Vec<Token> = (0..601).map(|at| 30 + at % 97).collect();
     // Each run stays, so the next lies further into the pool.
     let [first, second] = [(); 2].map(|()| {
@@ -140,13 +147,19 @@ async fn other_sequences_do_not_alter_one_bit(settings: crate::infer::InferSetti
 
 async fn a_view_has_the_same_features_in_any_company(settings: crate::infer::InferSettings) {
     let engine = &mut *load(&settings).engine;
-    let views = [formula((96, 64), 1), formula((64, 96), 2), formula((96, 64), 3)];
+    // Two of one shape, one turned, one that is padded to their length, and one too short for that.
+    let sizes = [(96, 64), (32, 32), (64, 96), (160, 32), (96, 64)];
+    let views: Vec<_> = (1..).zip(sizes).map(|(seed, size)| formula(size, seed)).collect();
     let cancel = CancellationToken::new();
     for (view, together) in views.iter().zip(engine.encode(&views, &cancel).unwrap().unwrap()) {
         let alone = engine.encode(std::slice::from_ref(view), &cancel).unwrap().unwrap().remove(0);
         assert_eq!((alone.grid, together.grid), ((view.width() / 32, view.height() / 32), alone.grid));
         assert!(distance(&alone.rows, &together.rows) < LLAMA_TOLERANCE);
     }
+    // A graph that is used again must not keep the positions of other shapes.
+    let [wide, tall] = [0, 2].map(|at| std::slice::from_ref(&views[at]));
+    let [first, _, again] = [wide, tall, wide].map(|view| engine.encode(view, &cancel));
+    assert_eq!(first, again);
     cancel.cancel();
     assert_eq!(engine.encode(&views, &cancel), Ok(None));
 }

@@ -5,6 +5,7 @@ mod confidence;
 mod draft;
 mod grammar;
 mod language;
+mod logits;
 mod transcript;
 
 use std::{mem, sync::Arc};
@@ -167,7 +168,7 @@ impl Decoder {
         let corrupt =
             || EngineError("the decoder's output is not finite: its weights may be corrupt".to_owned());
         // A token whose logit is no number would never be chosen, and the answer would look sound.
-        if logits.iter().any(|logit| logit.is_nan()) {
+        if logits::has_nan(&logits) {
             return Err(corrupt().into());
         }
         let may_end = self.tokens.len() >= self.fewest_tokens;

@@ -3,13 +3,18 @@ use std::{path::PathBuf, time::Duration};
 use serde_json::{Map, Value};
 
 use super::BaseUrl;
-use crate::model::{DEFAULT_MODEL, EngineKind, ModelChoice};
+use crate::{
+    engine::Grain,
+    model::{DEFAULT_MODEL, EngineKind, ModelChoice},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct InferSettings {
     pub model: ModelChoice,
     /// The default is one for each physical core.
     pub threads: Option<u32>,
+    /// The default suits the device. Tests run each device's grain on the other.
+    pub grain: Option<Grain>,
     /// The most tokens in a prompt and its answer. The prefix cache lives in the same memory.
     pub context: u32,
     /// For a request that names no limit of its own.
@@ -35,6 +40,7 @@ impl Default for InferSettings {
         Self {
             model: ModelChoice { name: DEFAULT_MODEL.to_owned(), quant: None, engine: EngineKind::default() },
             threads: None,
+            grain: None,
             context: 8192,
             max_tokens: 256,
             no_cache: false,

@@ -40,6 +40,8 @@ pub struct Counters {
     pub feature_bytes: u64,
     pub answer_tokens: u64,
     pub steps: u64,
+    /// Calls on the engine, each of which may serve several requests.
+    pub passes: u64,
     pub tokens_forced: u64,
     pub tokens_drafted: u64,
     pub drafts_accepted: u64,

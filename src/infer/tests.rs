@@ -1,5 +1,6 @@
 //! The ladder, tested by counts of work. Every shortcut must give the plain path's text.
 
+mod batches;
 mod caches;
 mod conversations;
 mod decoding;

@@ -20,6 +20,10 @@ impl Piece {
     fn text(text: &str) -> Self {
         Self::Text(text.to_owned())
     }
+
+    pub fn view(&self) -> Option<&View> {
+        if let Self::View(view) = self { Some(view) } else { None }
+    }
 }
 
 impl ImageFacts {

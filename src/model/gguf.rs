@@ -1,5 +1,6 @@
 //! The GGUF container: a bounded reader of its header and a streaming writer.
 
+mod contents;
 mod kind;
 mod read;
 #[cfg(test)]
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
 
+pub use self::contents::Contents;
 pub use self::kind::{Kind, widen};
 pub use self::write::Writer;
 

@@ -2,8 +2,10 @@
 
 use std::{mem, sync::Arc};
 
+use rayon::prelude::*;
+
 use super::{
-    Detail, Facts, ImageFacts, Message, ModelError, Part, Task, Token, TokenKind, View, Vocabulary,
+    Detail, Facts, ImageFacts, Message, ModelError, Part, Role, Task, Token, TokenKind, View, Vocabulary,
     family::Piece,
     template::{Content, Template},
 };
@@ -18,8 +20,8 @@ const SEGMENT_TOKENS: usize = 256;
 /// A stretch of prompt that is prefilled in one pass, and after which a checkpoint can lie.
 ///
 /// The shape of a pass alters float sums, so the cuts depend on the prompt alone and never on
-/// what is cached. They fall after each view and each marker that ends a turn. What a template
-/// rewrites between turns (dropped thoughts, the opening of the reply) lies after such a marker.
+/// what is cached. They fall after each view and each marker that ends a turn, or after the opening
+/// of the reply where later turns repeat that. All that a template rewrites lies after a cut.
 #[derive(Debug)]
 pub struct Segment {
     pub tokens: Vec<Token>,
@@ -27,6 +29,8 @@ pub struct Segment {
     pub view: Option<(View, Digest)>,
     /// Covers the prompt up to the end of this segment, pictures and cuts included.
     pub prefix: Digest,
+    /// Whether a later prompt can begin as this one does, up to here.
+    pub lasts: bool,
 }
 
 impl Segment {
@@ -56,13 +60,17 @@ pub struct Prompter {
     identity: Digest,
     vocabulary: Arc<Vocabulary>,
     length: Limit,
+    /// What follows the marker that ends a question, both to open its reply and in later turns.
+    opening: Vec<Token>,
 }
 
 impl Prompter {
     pub fn new(facts: &Facts, vocabulary: Arc<Vocabulary>, most_tokens: usize) -> Result<Self, ModelError> {
         let [start, end] = vocabulary.start_and_end();
+        let template = Template::new(&facts.chat_template, [&start, &end])?;
         Ok(Self {
-            template: Template::new(&facts.chat_template, [&start, &end])?,
+            opening: lasting_opening(&template, &vocabulary).unwrap_or_default(),
+            template,
             images: facts.images.clone(),
             identity: facts.identity,
             length: Limit::new("tokens in a prompt (raise `context` for more)", most_tokens),
@@ -110,7 +118,11 @@ impl Prompter {
         let mut cutter = Cutter { prompter: self, segments: Vec::new(), tokens: Vec::new(), length: 0 };
         let mut text = texts.next().unwrap_or_default().to_owned();
         for (picture, following) in pictures.into_iter().zip(texts) {
-            for piece in self.images.lay_out(picture, style.detail) {
+            let pieces = self.images.lay_out(picture, style.detail);
+            let sources: Vec<_> = pieces.iter().filter_map(Piece::view).map(|view| &view.source).collect();
+            // Pictures keep their digests, so this hashes a frame's tiles side by side for their keys.
+            sources.par_iter().for_each(|source| _ = source.digest());
+            for piece in pieces {
                 match piece {
                     Piece::Text(more) => text.push_str(&more),
                     Piece::View(view) => {
@@ -123,7 +135,7 @@ impl Prompter {
             text.push_str(following);
         }
         cutter.push_text(&(text + opening), style.conversation)?;
-        cutter.cut(None);
+        cutter.cut(None, false);
         if cutter.segments.is_empty() {
             return Err(PromptError::Invalid("the model's chat template wrote nothing".to_owned()));
         }
@@ -161,6 +173,17 @@ impl Prompter {
     }
 }
 
+/// `None` where a template opens a reply in a way that the next turn drops, as thinking models' do.
+fn lasting_opening(template: &Template, vocabulary: &Vocabulary) -> Option<Vec<Token>> {
+    let render = |roles: &[Role]| {
+        let messages = roles.iter().map(|&role| (role, vec![Content::Text("Hello".to_owned())]));
+        Some(vocabulary.tokenize_rendered(&template.render(messages.collect(), true).ok()?))
+    };
+    let (first, second) = (render(&[Role::User])?, render(&[Role::User, Role::Assistant, Role::User])?);
+    let end = first.iter().rposition(|&token| vocabulary.kind(token) == TokenKind::End)?;
+    second.starts_with(&first).then(|| first[end + 1..].to_vec())
+}
+
 fn too_thin(view: &View) -> PromptError {
     let ((width, height), tokens, most) = (view.source.size(), view.tokens, limits::IMAGE_TOKENS.most);
     PromptError::Invalid(format!(
@@ -182,10 +205,16 @@ impl Cutter<'_> {
         let tokens = vocabulary.tokenize_rendered(rendered);
         self.grow(tokens.len())?;
         let uncut = tokens.iter().rposition(|&token| ends_turn(token)).filter(|_| !cut_at_last_turn);
-        for (index, token) in tokens.into_iter().enumerate() {
+        let mut turn_end = None;
+        for (index, &token) in tokens.iter().enumerate() {
             self.tokens.push(token);
-            if self.tokens.len() == SEGMENT_TOKENS || (ends_turn(token) && Some(index) != uncut) {
-                self.cut(None);
+            if ends_turn(token) && Some(index) != uncut {
+                // The opening would cost a pass of its own, which reads all the weights for a few tokens.
+                let opening = Some(&self.prompter.opening).filter(|it| tokens[index + 1..].starts_with(it));
+                turn_end = Some(index + opening.map_or(0, Vec::len));
+            }
+            if self.tokens.len() == SEGMENT_TOKENS || turn_end == Some(index) {
+                self.cut(None, true);
             }
         }
         Ok(())
@@ -194,7 +223,7 @@ impl Cutter<'_> {
     fn push_view(&mut self, view: View, detail: Detail) -> Result<(), OverLimit> {
         self.grow(view.tokens)?;
         let key = Digest::of(&(self.prompter.identity, detail, &view));
-        self.cut(Some((view, key)));
+        self.cut(Some((view, key)), true);
         Ok(())
     }
 
@@ -203,13 +232,13 @@ impl Cutter<'_> {
         self.prompter.length.check(self.length)
     }
 
-    fn cut(&mut self, view: Option<(View, Digest)>) {
+    fn cut(&mut self, view: Option<(View, Digest)>, lasts: bool) {
         if self.tokens.is_empty() && view.is_none() {
             return;
         }
         let before = self.segments.last().map_or(self.prompter.identity, |segment| segment.prefix);
         let prefix = Digest::of(&(before, &self.tokens, view.as_ref().map(|(_, key)| key)));
-        self.segments.push(Segment { tokens: mem::take(&mut self.tokens), view, prefix });
+        self.segments.push(Segment { tokens: mem::take(&mut self.tokens), view, prefix, lasts });
     }
 }
 

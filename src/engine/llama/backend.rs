@@ -3,11 +3,12 @@
 
 use std::{
     cell::RefCell,
+    env,
     ffi::{CStr, CString, c_char, c_void},
     os::unix::ffi::OsStrExt,
     path::Path,
-    ptr,
-    sync::Once,
+    ptr::{self, NonNull},
+    sync::OnceLock,
 };
 
 use llama_cpp_sys_2 as sys;
@@ -19,13 +20,29 @@ thread_local! {
     static LOGGED_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
+/// llama.cpp's own name for the path of a back end to load.
+const LIBRARY_VARIABLE: &str = "GGML_BACKEND_PATH";
+
+/// What to say if the environment names a library, and there is still no GPU.
+static LIBRARY_ERROR: OnceLock<Option<String>> = OnceLock::new();
+
 pub fn start() {
-    static STARTED: Once = Once::new();
-    // SAFETY: `log` ignores its user data, and `Once` keeps these calls from racing.
-    STARTED.call_once(|| unsafe {
-        sys::llama_log_set(Some(log), ptr::null_mut());
-        sys::mtmd_log_set(Some(log), ptr::null_mut());
-        sys::llama_backend_init();
+    LIBRARY_ERROR.get_or_init(|| {
+        // SAFETY: `log` ignores its user data, and `OnceLock` keeps these calls from racing.
+        unsafe {
+            sys::llama_log_set(Some(log), ptr::null_mut());
+            sys::mtmd_log_set(Some(log), ptr::null_mut());
+            sys::llama_backend_init();
+        }
+        // `ggml_backend_load_all` would also load whatever lies in the current folder.
+        let library =
+            CString::new(env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty())?.as_bytes()).ok()?;
+        // SAFETY: the user vouches for the library. The call returns null on failure.
+        let loaded = unsafe { sys::ggml_backend_load(library.as_ptr()) };
+        Some(match loaded.is_null() {
+            true => format!("the library that {LIBRARY_VARIABLE} names did not load: {}", take_error()),
+            false => format!("the library that {LIBRARY_VARIABLE} names found no GPU: check the driver"),
+        })
     });
 }
 
@@ -54,15 +71,40 @@ pub fn c_path(path: &Path) -> Result<CString, ModelError> {
         .map_err(|_| ModelError::Unusable(format!("{} holds a NUL byte", path.display())))
 }
 
-/// The GPU that llama.cpp will use, if this build has a back end for one that is present.
+/// The GPU that llama.cpp will use, if it has a back end for one that is present.
+pub fn gpu() -> Option<NonNull<sys::ggml_backend_device>> {
+    let kinds = [sys::GGML_BACKEND_DEVICE_TYPE_GPU, sys::GGML_BACKEND_DEVICE_TYPE_IGPU];
+    // SAFETY: the call only searches a list, and returns null or a device that lives as long as the process.
+    kinds.into_iter().find_map(|kind| NonNull::new(unsafe { sys::ggml_backend_dev_by_type(kind) }))
+}
+
 pub fn gpu_name() -> Option<String> {
-    [sys::GGML_BACKEND_DEVICE_TYPE_GPU, sys::GGML_BACKEND_DEVICE_TYPE_IGPU].into_iter().find_map(|kind| {
-        // SAFETY: devices, and their descriptions, live as long as the process.
-        unsafe {
-            let device = sys::ggml_backend_dev_by_type(kind);
-            (!device.is_null()).then(|| text(sys::ggml_backend_dev_description(device)))
-        }
-    })
+    // SAFETY: a device's description lives as long as the device.
+    gpu().map(|device| unsafe { text(sys::ggml_backend_dev_description(device.as_ptr())) })
+}
+
+/// Where a GPU lacks the fused kernel, insisting on it would move attention to the CPU.
+pub fn flash_attention() -> sys::llama_flash_attn_type {
+    if gpu().is_some() { sys::LLAMA_FLASH_ATTN_TYPE_AUTO } else { sys::LLAMA_FLASH_ATTN_TYPE_ENABLED }
+}
+
+/// Why there is no GPU, where the user has reason to expect one.
+pub fn fallback() -> Option<String> {
+    let built = [
+        ("CUDA", cfg!(feature = "cuda")),
+        ("Vulkan", cfg!(feature = "vulkan")),
+        ("Metal", cfg!(feature = "metal")),
+    ];
+    if gpu().is_some() {
+        None
+    } else if let Some(Some(error)) = LIBRARY_ERROR.get() {
+        Some(error.clone())
+    } else if let Some((name, _)) = built.into_iter().find(|&(_, is_built)| is_built) {
+        Some(format!("this build has {name}, which found no GPU: check the driver"))
+    } else {
+        let advice = "this machine has an NVIDIA GPU, and this build cannot use it: install the CUDA toolkit and run `make install`";
+        Path::new("/dev/nvidiactl").exists().then(|| advice.to_owned())
+    }
 }
 
 /// The features that the CPU back end was compiled to use, which may be fewer than the CPU has.

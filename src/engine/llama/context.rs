@@ -1,15 +1,18 @@
 //! The decoder's state: one pool of attention cells that all sequences share.
 #![allow(unsafe_code)]
 
-use std::{ptr::NonNull, slice, sync::Arc};
+use std::{ptr::NonNull, rc::Rc, slice, sync::Arc};
 
 use llama_cpp_sys_2 as sys;
 
-use super::{backend, model::Model};
+use super::{backend, ggml::Threads, model::Model};
 use crate::{
     engine::{EngineError, EngineOptions, Logits},
     model::{ModelError, Token},
 };
+
+const CPU_PASS_TOKENS: u32 = 512;
+const GPU_PASS_TOKENS: u32 = 2048;
 
 pub struct Entry<'a> {
     pub sequence: usize,
@@ -30,15 +33,13 @@ pub struct Context {
     pass_tokens: usize,
     sequences: usize,
     model: Arc<Model>,
+    _threads: Rc<Threads>,
 }
 
 impl Context {
-    pub fn new(
-        model: Arc<Model>,
-        options: EngineOptions,
-        pass_tokens: u32,
-        on_gpu: bool,
-    ) -> Result<Self, ModelError> {
+    pub fn new(model: Arc<Model>, options: EngineOptions, threads: Rc<Threads>) -> Result<Self, ModelError> {
+        let on_gpu = backend::gpu().is_some();
+        let pass_tokens = if on_gpu { GPU_PASS_TOKENS } else { CPU_PASS_TOKENS };
         // SAFETY: this only fills in a struct.
         let mut params = unsafe { sys::llama_context_default_params() };
         // llama.cpp asserts that one pass has room for a token of every sequence.
@@ -46,9 +47,9 @@ impl Context {
         params.n_batch = pass_tokens;
         params.n_ubatch = pass_tokens;
         params.n_seq_max = options.sequences;
-        params.n_threads = options.threads as i32;
-        params.n_threads_batch = options.threads as i32;
-        params.flash_attn_type = sys::LLAMA_FLASH_ATTN_TYPE_ENABLED;
+        params.n_threads = threads.count();
+        params.n_threads_batch = threads.count();
+        params.flash_attn_type = backend::flash_attention();
         params.kv_unified = true;
         // Where keys and values have one type, ggml's CPU kernels sum attention in blocks of the
         // pool, so an answer would depend on what else is cached. With two, they go cell by cell.
@@ -62,10 +63,12 @@ impl Context {
             let (tokens, reason) = (options.context, backend::take_error());
             ModelError::Unusable(format!("cannot make room for {tokens} tokens ({reason}): lower `context`"))
         })?;
-        // SAFETY: the context is alive.
-        let (batch, pass_tokens) =
-            unsafe { (sys::llama_batch_ext_init(raw.as_ptr()), sys::llama_n_batch(raw.as_ptr()) as usize) };
-        Ok(Self { raw, batch, pass_tokens, sequences: options.sequences as usize, model })
+        // SAFETY: the context is alive, and keeps the threads so.
+        let (batch, pass_tokens) = unsafe {
+            sys::llama_attach_threadpool(raw.as_ptr(), threads.as_ptr(), threads.as_ptr());
+            (sys::llama_batch_ext_init(raw.as_ptr()), sys::llama_n_batch(raw.as_ptr()) as usize)
+        };
+        Ok(Self { raw, batch, pass_tokens, sequences: options.sequences as usize, model, _threads: threads })
     }
 
     pub fn cells(&self) -> usize {

@@ -1,6 +1,6 @@
 //! How sure the model was of an answer.
 
-use super::choice::weights;
+use super::logits::{self, weights};
 use crate::{
     model::{Task, Token, TokenKind, Vocabulary},
     value::Kind,
@@ -37,9 +37,9 @@ impl Confidence {
         chosen: Token,
         share: f32,
     ) -> f32 {
-        let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-        let total: f32 = weights(logits, top).map(|(_, weight)| weight).sum();
-        let own = (logits[chosen as usize] - top).exp() / total;
+        let top = logits::top(logits);
+        let total = logits::total(logits, top);
+        let own = ((logits[chosen as usize] - top).exp() / total).min(1.0);
         match self {
             Self::Typical { log_sum, tokens } => (*log_sum, *tokens) = (*log_sum + own.ln(), *tokens + 1),
             Self::Weakest { least, is_number } => {

@@ -7,7 +7,10 @@ use llguidance::{
     toktrie::{TokEnv, TokRxInfo, TokTrie, TokenizerEnv},
 };
 
-use super::{Language, choice::weights};
+use super::{
+    Language,
+    logits::{self, weights},
+};
 use crate::{
     infer::InferError,
     model::{Token, TokenKind, Vocabulary},
@@ -85,7 +88,7 @@ impl Grammar {
             mask.disallow_token(banned);
         }
         let fits = |token: usize| token < mask.len() && token != self.end as usize && mask.get(token);
-        let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+        let top = logits::top(logits);
         let (mut inside, mut outside) = (0.0, 0.0);
         for (token, weight) in weights(logits, top) {
             *(if fits(token as usize) { &mut inside } else { &mut outside }) += weight;

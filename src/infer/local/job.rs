@@ -1,13 +1,13 @@
 //! A request on its way through the worker.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::prefixes::Lease;
 use crate::{
-    engine::Features,
+    engine::{Features, Grain},
     infer::{Answer, InferError, Request, Work, decode::Decoder, flight::Flight},
     model::Segment,
 };
@@ -51,9 +51,15 @@ impl Job {
         !self.is_over() && self.prefilled == self.segments.len()
     }
 
-    /// Whether the next segment is held up by the tower.
-    pub fn lacks_features(&self) -> bool {
-        self.segments[self.prefilled].view.is_some() && self.features[self.prefilled].is_none()
+    /// The segments that the next pass prefills.
+    pub fn next_pass(&self, grain: Grain) -> Range<usize> {
+        self.prefilled..self.prefilled + first_pass(&self.segments[self.prefilled..], grain).len()
+    }
+
+    /// Whether the next pass is held up by the tower.
+    pub fn lacks_features(&self, grain: Grain) -> bool {
+        self.next_pass(grain)
+            .any(|index| self.segments[index].view.is_some() && self.features[index].is_none())
     }
 
     pub fn uses_caches(&self) -> bool {
@@ -63,4 +69,17 @@ impl Job {
     pub fn report(&self) {
         self.ticket.flight.report(self.decoder.thoughts(), self.decoder.text());
     }
+}
+
+pub fn length(segments: &[Segment]) -> usize {
+    segments.iter().map(Segment::len).sum()
+}
+
+pub fn first_pass(segments: &[Segment], grain: Grain) -> &[Segment] {
+    let enough = (1..segments.len()).find(|&count| length(&segments[..count]) >= grain.pass_tokens);
+    &segments[..enough.unwrap_or(segments.len())]
+}
+
+pub fn deserves_checkpoint(pass: &[Segment], grain: Grain) -> bool {
+    length(pass) >= grain.pass_tokens && pass.last().is_some_and(|segment| segment.lasts)
 }

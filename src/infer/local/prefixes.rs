@@ -6,6 +6,7 @@
 
 use std::{collections::HashMap, mem};
 
+use super::job::length;
 use crate::{
     digest::Digest,
     engine::{Engine, EngineError, Sequence},
@@ -100,14 +101,15 @@ impl Prefixes {
         Ok(Some(Lease { sequence, tip: from, unsaved_tokens: 0, reserved_tokens: tokens }))
     }
 
-    /// Takes a checkpoint of a lease that has just prefilled `segment`, if there is room.
+    /// Takes a checkpoint of a lease that has just prefilled `pass`, if there is room.
     pub fn save(
         &mut self,
         engine: &mut dyn Engine,
         lease: &mut Lease,
-        segment: &Segment,
+        pass: &[Segment],
     ) -> Result<(), EngineError> {
-        lease.unsaved_tokens += segment.len();
+        let Some(segment) = pass.last() else { return Ok(()) };
+        lease.unsaved_tokens += length(pass);
         if let Some(twin) = self.checkpoints.get(&segment.prefix) {
             // Another job got here first. Going on from its state keeps one copy.
             let twin = engine.fork(Some(&twin.sequence))?;

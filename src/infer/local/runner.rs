@@ -6,16 +6,16 @@ use std::{collections::VecDeque, sync::Arc};
 
 use super::{
     features::FeatureCache,
-    job::{Job, Ticket},
+    job::{Job, Ticket, deserves_checkpoint, first_pass, length},
     prefixes::{Prefixes, StateSizes},
 };
 use crate::{
-    engine::{self, Engine, EngineError, EngineOptions, Feed, Hardware},
+    engine::{self, Engine, EngineError, EngineOptions, Feed, Grain, Hardware},
     infer::{
         Answer, InferError, InferSettings, Message, Origin, Query, Role, ServedBy, Tally, Work,
         decode::{Decoder, Language},
     },
-    model::{ModelError, ModelFiles, PromptStyle, Prompter, Segment, Token, Vocabulary},
+    model::{ModelError, ModelFiles, PromptStyle, Prompter, Segment, Token},
     value::Value,
 };
 
@@ -27,6 +27,7 @@ const MOST_EXPECTED: usize = 4;
 
 pub struct Runner {
     engine: Box<dyn Engine>,
+    grain: Grain,
     prompter: Prompter,
     language: Arc<Language>,
     /// The most tokens in a prompt and its answer.
@@ -49,16 +50,6 @@ impl Runner {
             sequences: affordable.clamp(FEWEST_SEQUENCES, MOST_SEQUENCES) as u32,
         };
         let (engine, vocabulary) = engine::load(files, options)?;
-        Self::new(engine, vocabulary, files, settings, tally)
-    }
-
-    fn new(
-        engine: Box<dyn Engine>,
-        vocabulary: Vocabulary,
-        files: &ModelFiles,
-        settings: &InferSettings,
-        tally: Tally,
-    ) -> Result<Self, ModelError> {
         let facts = &files.facts;
         let context = engine.capacity().tokens.min(settings.context.min(facts.context) as usize);
         let sizes = StateSizes {
@@ -67,6 +58,7 @@ impl Runner {
         };
         let vocabulary = Arc::new(vocabulary);
         Ok(Self {
+            grain: settings.grain.unwrap_or(engine.capacity().grain),
             engine,
             prompter: Prompter::new(facts, vocabulary.clone(), context.saturating_sub(1))?,
             language: Arc::new(Language::new(vocabulary)),
@@ -83,7 +75,7 @@ impl Runner {
     }
 
     pub fn batch(&self) -> usize {
-        self.engine.capacity().batch
+        self.grain.batch
     }
 
     /// Adds the request to `cohort`, or answers it with the reason why it can never run. Gives it
@@ -182,26 +174,31 @@ impl Runner {
         !self.expected.is_empty()
     }
 
-    /// Prefills one segment of a reply, as the template will write it in the next turn. The state
+    /// Prefills one pass of a reply, as the template will write it in the next turn. The state
     /// left by decoding cannot serve: its sums differ from a prefill's, and it may hold thoughts.
     pub fn prepare_next_turn(&mut self) -> Result<(), EngineError> {
         let Some(query) = self.expected.pop_front() else { return Ok(()) };
         let (mut segments, _) = self.prompt(&query).unwrap_or_default();
-        // The last two are the empty message and the opening of its reply.
-        segments.truncate(segments.len().saturating_sub(2));
+        // The last that ends a turn holds the empty message.
+        segments.truncate(segments.iter().rposition(|segment| segment.lasts).unwrap_or(0));
         let (restored, rest) = segments.split_at(self.prefixes.covered(&segments));
-        let (Some(from), Some(next), 0) = (restored.last(), rest.first(), views(rest)) else { return Ok(()) };
-        let engine = &mut *self.engine;
-        let Some(mut lease) = self.prefixes.lease(engine, Some(from.prefix), next.len())? else {
+        let next = first_pass(rest, self.grain);
+        let (Some(from), true, 0) = (restored.last(), deserves_checkpoint(next, self.grain), views(rest))
+        else {
             return Ok(());
         };
-        engine.feed(&[Feed { sequence: &lease.sequence, tokens: &next.tokens, view: None, outputs: 0 }])?;
+        let engine = &mut *self.engine;
+        let Some(mut lease) = self.prefixes.lease(engine, Some(from.prefix), length(next))? else {
+            return Ok(());
+        };
+        let tokens: Vec<_> = next.iter().flat_map(|segment| segment.tokens.iter().copied()).collect();
+        engine.feed(&[Feed { sequence: &lease.sequence, tokens: &tokens, view: None, outputs: 0 }])?;
         self.prefixes.save(engine, &mut lease, next)?;
         self.prefixes.end(engine, lease);
-        self.tally.update(|counters| counters.tokens_prefilled += next.len() as u64);
+        self.tally.update(|counters| counters.tokens_prefilled += tokens.len() as u64);
         self.publish_sizes();
         // Stop where the budget would not keep what was just prefilled.
-        if rest.len() > 1 && self.prefixes.covered(&segments) > restored.len() {
+        if rest.len() > next.len() && self.prefixes.covered(&segments) > restored.len() {
             self.expected.push_front(query);
         }
         Ok(())
@@ -214,10 +211,6 @@ impl Runner {
             counters.feature_bytes = self.features.bytes() as u64;
         });
     }
-}
-
-fn length(segments: &[Segment]) -> usize {
-    segments.iter().map(Segment::len).sum()
 }
 
 fn views(segments: &[Segment]) -> usize {

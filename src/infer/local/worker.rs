@@ -28,6 +28,9 @@ use crate::{
 /// How long the queue must stay empty before work is done in advance: a client that sends one
 /// request after another should not wait behind it.
 const IDLE_BEFORE_PREPARING: Duration = Duration::from_millis(100);
+/// Where requests can run together, how long the first waits for the next. Those of watches that
+/// change together come about this far apart.
+const GATHERING: Duration = Duration::from_micros(250);
 
 pub enum Command {
     Answer(Box<Ticket>),
@@ -91,10 +94,14 @@ impl Worker {
     /// How long to wait for a command before working.
     fn patience(&self) -> Duration {
         let rest = self.pacing.rest_left(Instant::now());
-        if self.queue.has_asks() || !self.unloads.is_empty() {
+        let has_room = self.runner.as_ref().is_some_and(|runner| self.queue.len() < runner.batch());
+        let gathering = if has_room && !self.queue.has_started_jobs() { GATHERING } else { Duration::ZERO };
+        if !self.unloads.is_empty() {
             Duration::ZERO
+        } else if self.queue.has_asks() {
+            gathering
         } else if self.queue.has_watches() {
-            rest
+            rest.max(gathering)
         } else if self.runner.as_ref().is_some_and(Runner::can_prepare) {
             IDLE_BEFORE_PREPARING.max(rest)
         } else {
@@ -139,10 +146,9 @@ impl Worker {
             self.unloads.drain(..).for_each(|reply| _ = reply.send(()));
             return;
         }
-        if !self.queue.is_empty()
-            && let Err(error) = self.load()
-        {
-            return self.queue.fail_all(&error);
+        // Those who ask during the load share the first turn.
+        if !self.queue.is_empty() && self.runner.is_none() {
+            return self.load().unwrap_or_else(|error| self.queue.fail_all(&error));
         }
         if self.queue.is_empty() && !self.runner.as_ref().is_some_and(Runner::can_prepare) {
             return self.unload_if_idle();

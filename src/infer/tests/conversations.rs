@@ -38,12 +38,14 @@ fn restored(work: Work) -> u32 {
     work.prompt_tokens - work.prefilled_tokens
 }
 
-/// How many tokens open a reply: all that a prompt needs prefilled when it comes again.
+/// How many tokens at a prompt's end the next turn does not repeat: a thinking model's opening.
 async fn opening(infer: &Infer) -> u32 {
-    ask(infer, &of_length(Query::about([], "Hello"), 1)).await;
-    let again = ask(infer, &of_length(Query::about([], "Hello"), 2)).await.work;
-    assert!(again.prefilled_tokens < again.prompt_tokens);
-    again.prefilled_tokens
+    let mut chat = Chat::default();
+    let first = chat.say(infer, &[], "Hello").await;
+    let dropped = first.prompt_tokens.saturating_sub(restored(chat.say(infer, &[], "Bye").await));
+    let thinks = infer.settings().model.name.contains("qwen");
+    assert!(if thinks { dropped < first.prompt_tokens } else { dropped == 0 }, "{dropped}");
+    dropped
 }
 
 async fn turns_resume(settings: InferSettings) {

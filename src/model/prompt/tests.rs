@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::{
-    model::{EngineKind, Role},
+    model::EngineKind,
     picture::{Filter, Picture},
     testing::{fixture, formula, load, messages, read_fixture, size, tiny},
 };
@@ -31,10 +31,7 @@ fn detail(case: &Value) -> Detail {
 
 fn view_sizes(images: &ImageFacts, case: &Value) -> Vec<(u32, u32)> {
     let pieces = images.lay_out(&black(size(&case["size"])), detail(case));
-    pieces
-        .iter()
-        .filter_map(|piece| if let Piece::View(view) = piece { Some(view.size) } else { None })
-        .collect()
+    pieces.iter().filter_map(Piece::view).map(|view| view.size).collect()
 }
 
 #[test]
@@ -141,10 +138,7 @@ fn smolvlm_gets_one_padded_tile_for_a_crop_and_unscaled_tiles_for_a_screen() {
     let images = ImageFacts::Idefics3 { tile: 512, tile_tokens: 64, longest_edge: 2048 };
     let views = |picture: &Picture| -> Vec<Picture> {
         let pieces = images.lay_out(picture, Detail::default());
-        pieces
-            .iter()
-            .filter_map(|piece| if let Piece::View(view) = piece { Some(view.draw()) } else { None })
-            .collect()
+        pieces.iter().filter_map(Piece::view).map(View::draw).collect()
     };
     let square = crate::picture::Rect { x: 0, y: 0, width: 512, height: 512 };
     let (strip, screen) = (formula((512, 64), 1), formula((1920, 1080), 1));

@@ -76,7 +76,7 @@ same_fields! {
         answer_hits, answer_misses, answers_shared, answer_bytes,
         tokens_prefilled, tokens_restored, prefix_bytes, attention_bytes,
         tiles_encoded, tiles_reused, feature_bytes,
-        answer_tokens, steps, tokens_forced, tokens_drafted, drafts_accepted, second_looks, retries,
+        answer_tokens, steps, passes, tokens_forced, tokens_drafted, drafts_accepted, second_looks, retries,
         cancelled, queued, model_micros, over_budget,
     }
 }

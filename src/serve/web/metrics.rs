@@ -30,6 +30,7 @@ const OF_THE_MODEL: &[Metric<Counters, u64>] = &[
     ("feature_cache_bytes", "Size of the feature cache.", |c| c.feature_bytes),
     ("answer_tokens_total", "Tokens in answers.", |c| c.answer_tokens),
     ("steps_total", "Passes through the decoder after a prefill.", |c| c.steps),
+    ("passes_total", "Runs of the tower and of the decoder.", |c| c.passes),
     ("tokens_forced_total", "Answer tokens that a type fixed.", |c| c.tokens_forced),
     ("tokens_drafted_total", "Tokens that drafts proposed.", |c| c.tokens_drafted),
     ("drafts_accepted_total", "Drafted tokens that the model agreed with.", |c| c.drafts_accepted),

@@ -2,7 +2,10 @@
 
 use mlx_rs::{Array, Dtype, error::Result};
 
-use crate::engine::mlx::{arrays, tensors::Tensors};
+use crate::engine::{
+    mlx::{arrays, tensors::Tensors},
+    positions,
+};
 
 pub struct Positions {
     /// `[side, side × width]`, in f32 as the reference resizes it.
@@ -25,16 +28,8 @@ impl Positions {
         self.blend(columns)?.matmul(stretched_down)?.flatten(0, 1)
     }
 
-    /// `[outputs, side]`: bilinear weights, whose reach widens when shrinking. MLX's own resize has
-    /// no such antialiasing.
+    /// MLX's own resize has no antialiasing.
     fn blend(&self, outputs: i32) -> Result<Array> {
-        let step = f64::from(self.side) / f64::from(outputs);
-        let weights = (0..outputs).flat_map(|output| {
-            let centre = (f64::from(output) + 0.5) * step - 0.5;
-            let nearness = move |source| (1.0 - (f64::from(source) - centre).abs() / step.max(1.0)).max(0.0);
-            let total: f64 = (0..self.side).map(nearness).sum();
-            (0..self.side).map(move |source| (nearness(source) / total) as f32)
-        });
-        arrays::floats(&weights.collect::<Vec<_>>(), &[outputs, self.side])
+        arrays::floats(&positions::blend(self.side as usize, outputs as usize), &[outputs, self.side])
     }
 }

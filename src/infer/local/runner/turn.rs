@@ -5,14 +5,18 @@
 
 use std::{mem, sync::Arc};
 
+use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
 use super::Runner;
 use crate::{
     digest::Digest,
-    engine::{EngineError, Feed},
-    infer::local::job::Job,
-    picture::Picture,
+    engine::{EngineError, Feed, Logits},
+    infer::{
+        decode::Step,
+        local::job::{Job, deserves_checkpoint, length},
+    },
+    model::View,
 };
 
 const PREFILL_TOKENS_PER_TURN: usize = 1024;
@@ -22,7 +26,7 @@ const STEPS_PER_TURN: usize = 32;
 struct Wanted {
     /// Absent where the features must not be cached or shared.
     key: Option<Digest>,
-    picture: Picture,
+    view: View,
     places: Vec<(usize, usize)>,
 }
 
@@ -31,7 +35,7 @@ impl Runner {
         let (mut encoded, mut prefilled) = (false, 0);
         while prefilled < PREFILL_TOKENS_PER_TURN {
             self.look_up_features(cohort);
-            let held_up = cohort.iter().any(|job| job.is_prefilling() && job.lacks_features());
+            let held_up = cohort.iter().any(|job| job.is_prefilling() && job.lacks_features(self.grain));
             if held_up && !mem::replace(&mut encoded, true) {
                 self.encode(cohort)?;
             }
@@ -49,12 +53,18 @@ impl Runner {
         Ok(())
     }
 
+    fn count_pass(&self) {
+        self.tally.update(|counters| counters.passes += 1);
+    }
+
     fn look_up_features(&mut self, cohort: &mut [Job]) {
         for job in cohort.iter_mut().filter(|job| job.is_prefilling() && job.uses_caches()) {
             for (segment, features) in job.segments.iter().zip(&mut job.features).skip(job.prefilled) {
                 if let (Some((_, key)), None) = (&segment.view, &features) {
                     *features = self.features.get(*key);
-                    self.tally.update(|counters| counters.tiles_reused += u64::from(features.is_some()));
+                    if features.is_some() {
+                        self.tally.update(|counters| counters.tiles_reused += 1);
+                    }
                 }
             }
         }
@@ -76,7 +86,7 @@ impl Runner {
             if let Some(equal) = wanted.iter_mut().find(|other| key.is_some() && other.key == key) {
                 equal.places.push((member, index));
             } else if wanted.len() < self.batch() {
-                wanted.push(Wanted { key, picture: view.draw(), places: vec![(member, index)] });
+                wanted.push(Wanted { key, view: view.clone(), places: vec![(member, index)] });
             }
         }
         wanted
@@ -84,14 +94,15 @@ impl Runner {
 
     fn encode(&mut self, cohort: &mut [Job]) -> Result<(), EngineError> {
         let wanted = self.wanted(cohort);
-        let pictures: Vec<_> = wanted.iter().map(|wanted| wanted.picture.clone()).collect();
+        let pictures: Vec<_> = wanted.par_iter().map(|wanted| wanted.view.draw()).collect();
         let cancel = match &*cohort {
             [only] => only.ticket.cancel.clone(),
             _ => CancellationToken::new(),
         };
         let Some(encoded) = self.engine.encode(&pictures, &cancel)? else { return Ok(()) };
+        self.count_pass();
         for (Wanted { key, places, .. }, features) in wanted.into_iter().zip(encoded) {
-            if !features.rows.iter().all(|value| value.is_finite()) {
+            if !features.is_finite() {
                 return Err(EngineError(
                     "the tower's output is not finite: its weights may be corrupt".to_owned(),
                 ));
@@ -112,36 +123,44 @@ impl Runner {
         Ok(())
     }
 
-    /// Prefills one segment of each job that is ready for it, and returns the longest's length.
+    /// Prefills one pass of each job that is ready for it, and returns the longest's length.
     fn prefill(&mut self, cohort: &mut [Job]) -> Result<usize, EngineError> {
-        let ready: Vec<_> =
-            cohort.iter_mut().filter(|job| job.is_prefilling() && !job.lacks_features()).collect();
-        let feeds: Vec<_> = ready
-            .iter()
-            .map(|job| Feed {
+        let grain = self.grain;
+        let mut ready: Vec<_> =
+            cohort.iter_mut().filter(|job| job.is_prefilling() && !job.lacks_features(grain)).collect();
+        if ready.is_empty() {
+            return Ok(0);
+        }
+        let feeds = ready.iter().flat_map(|job| {
+            job.next_pass(grain).map(|index| Feed {
                 sequence: &job.lease.sequence,
-                tokens: &job.segments[job.prefilled].tokens,
-                view: job.features[job.prefilled].as_deref(),
-                outputs: usize::from(job.prefilled + 1 == job.segments.len()),
+                tokens: &job.segments[index].tokens,
+                view: job.features[index].as_deref(),
+                outputs: usize::from(index + 1 == job.segments.len()),
             })
-            .collect();
-        let outputs = self.engine.feed(&feeds)?;
+        });
+        let mut outputs = self.engine.feed(&feeds.collect::<Vec<_>>())?;
+        self.count_pass();
 
         let mut longest = 0;
-        for (job, logits) in ready.into_iter().zip(outputs) {
-            let segment = &job.segments[job.prefilled];
-            longest = longest.max(segment.len());
-            job.work.prefilled_tokens += segment.len() as u32;
-            self.tally.update(|counters| counters.tokens_prefilled += segment.len() as u64);
-            if !logits.is_empty() {
-                let step = job.decoder.advance(logits)?;
-                self.tally.update(|counters| step.count(counters));
-                job.report();
-            } else if job.uses_caches() {
-                self.prefixes.save(&mut *self.engine, &mut job.lease, segment)?;
+        for job in &mut ready {
+            let places = job.next_pass(grain);
+            job.features[places.clone()].fill(None);
+            job.prefilled = places.end;
+            let pass = &job.segments[places];
+            longest = longest.max(length(pass));
+            job.work.prefilled_tokens += length(pass) as u32;
+            self.tally.update(|counters| counters.tokens_prefilled += length(pass) as u64);
+            if job.uses_caches() && deserves_checkpoint(pass, grain) {
+                self.prefixes.save(&mut *self.engine, &mut job.lease, pass)?;
             }
-            job.features[job.prefilled] = None;
-            job.prefilled += 1;
+        }
+
+        ready.retain(|job| job.prefilled == job.segments.len());
+        outputs.retain(|rows| !rows.is_empty());
+        for (step, job) in advance(&mut ready, outputs)?.into_iter().zip(ready) {
+            self.tally.update(|counters| step.count(counters));
+            job.report();
         }
         Ok(longest)
     }
@@ -166,9 +185,9 @@ impl Runner {
             });
         }
         let outputs = self.engine.feed(&feeds)?;
-
-        for ((job, logits), fallback) in jobs.into_iter().zip(outputs).zip(fallbacks) {
-            let step = job.decoder.advance(logits)?;
+        self.count_pass();
+        let steps = advance(&mut jobs, outputs)?;
+        for ((job, step), fallback) in jobs.into_iter().zip(steps).zip(fallbacks) {
             if let Some(mut spare) = fallback {
                 if step.rejected {
                     mem::swap(&mut spare, &mut job.lease.sequence);
@@ -184,4 +203,9 @@ impl Runner {
         }
         Ok(true)
     }
+}
+
+/// Chooses each job's next tokens, side by side.
+fn advance(jobs: &mut [&mut Job], outputs: Vec<Vec<Logits>>) -> Result<Vec<Step>, EngineError> {
+    jobs.par_iter_mut().zip(outputs).map(|(job, rows)| job.decoder.advance(rows)).collect()
 }

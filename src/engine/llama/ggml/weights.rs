@@ -1,0 +1,61 @@
+//! Named tensors that stay on a device.
+#![allow(unsafe_code)]
+
+use std::{collections::HashMap, ptr::NonNull, rc::Rc};
+
+use llama_cpp_sys_2 as sys;
+
+use super::{
+    Device,
+    tensor::{self, Arena},
+};
+use crate::{engine::EngineError, model::gguf::Kind};
+
+/// A matrix, or with one row a vector.
+pub struct Layout {
+    pub name: String,
+    pub kind: Kind,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+pub struct Weights {
+    buffer: NonNull<sys::ggml_backend_buffer>,
+    pub(super) tensors: HashMap<String, *mut sys::ggml_tensor>,
+    _arena: Arena,
+    pub(super) device: Rc<Device>,
+}
+
+impl Weights {
+    /// Their values are undefined until each is written.
+    pub fn allocate(device: Rc<Device>, layouts: &[Layout]) -> Result<Self, EngineError> {
+        let arena = Arena::new(layouts.len());
+        let tensor = |layout: &Layout| arena.tensor(layout.kind, [layout.columns, layout.rows, 1, 1]).raw;
+        let tensors = layouts.iter().map(|layout| (layout.name.clone(), tensor(layout))).collect();
+        // SAFETY: both are alive. The call returns null on failure.
+        let buffer = unsafe { sys::ggml_backend_alloc_ctx_tensors(arena.as_ptr(), device.as_ptr()) };
+        let buffer = NonNull::new(buffer)
+            .ok_or_else(|| EngineError("the device has no room for the tower's weights".to_owned()))?;
+        // SAFETY: the buffer is alive.
+        unsafe {
+            sys::ggml_backend_buffer_set_usage(buffer.as_ptr(), sys::GGML_BACKEND_BUFFER_USAGE_WEIGHTS)
+        };
+        Ok(Self { buffer, tensors, _arena: arena, device })
+    }
+
+    pub fn write(&mut self, name: &str, bytes: &[u8]) {
+        // SAFETY: the tensor lies in `buffer`.
+        unsafe { tensor::write(self.tensors[name], 0, bytes) }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+}
+
+impl Drop for Weights {
+    fn drop(&mut self) {
+        // SAFETY: graphs hold an `Rc` of their weights, so none is left.
+        unsafe { sys::ggml_backend_buffer_free(self.buffer.as_ptr()) }
+    }
+}

@@ -1,0 +1,98 @@
+//! A view as SigLIP takes it: a row of pixels and a row of position for each patch.
+//!
+//! Attention does not mind the order of patches, so those of one soft token are listed together.
+
+use anyhow::{Context, Result, ensure};
+
+use super::network::{Network, POSITION_TABLE};
+use crate::{
+    engine::positions,
+    model::gguf::{self, Contents, Kind},
+    picture::Picture,
+};
+
+/// Soft tokens across and down.
+pub type Grid = (u32, u32);
+
+pub struct Patches {
+    patch: usize,
+    merge: usize,
+    width: usize,
+    /// For each channel, the scale and offset that normalise a level.
+    channels: [(f32, f32); 3],
+    /// A square of positions, each `width` long.
+    table: Vec<f32>,
+}
+
+impl Patches {
+    pub fn load(file: &Contents, network: &Network) -> Result<Self> {
+        let triple = |key| {
+            let values = file.header.get::<&[f32]>(key)?.first_chunk::<3>();
+            values.with_context(|| format!("its key {key} needs three values"))
+        };
+        let (mean, deviation) = (triple("clip.vision.image_mean")?, triple("clip.vision.image_std")?);
+        let table = file.header.tensor(POSITION_TABLE).context("it has no table of positions")?;
+        ensure!([Kind::F32, Kind::F16, Kind::BF16].contains(&table.kind), "{POSITION_TABLE} is quantised");
+        Ok(Self {
+            patch: network.patch,
+            merge: network.merge,
+            width: network.width,
+            channels: [0, 1, 2].map(|at| (1.0 / 255.0 / deviation[at], -mean[at] / deviation[at])),
+            table: gguf::widen(table.kind, &file.bytes(table)?),
+        })
+    }
+
+    /// `None` unless the view is made of whole tokens.
+    pub fn grid(&self, view: &Picture) -> Option<Grid> {
+        let (side, (width, height)) = ((self.patch * self.merge) as u32, view.size());
+        let grid = (width / side, height / side);
+        (grid.0 * grid.1 > 0 && (grid.0 * side, grid.1 * side) == (width, height)).then_some(grid)
+    }
+
+    /// Each patch's column and row.
+    fn order(&self, (columns, rows): Grid) -> impl Iterator<Item = (usize, usize)> {
+        let (columns, merge) = (columns as usize, self.merge);
+        (0..columns * rows as usize * merge * merge).map(move |index| {
+            let (token, within) = (index / (merge * merge), index % (merge * merge));
+            (token % columns * merge + within % merge, token / columns * merge + within / merge)
+        })
+    }
+
+    /// With zeros after it, up to this many tokens.
+    pub fn pixels(&self, view: &Picture, grid: Grid, tokens: usize) -> Vec<f32> {
+        let (side, stride) = (self.patch, view.width() as usize);
+        let (pixels, _) = view.rgb().as_chunks::<3>();
+        let mut values = vec![0.0; tokens * (self.merge * side).pow(2) * 3];
+        for ((column, row), patch) in self.order(grid).zip(values.chunks_exact_mut(3 * side * side)) {
+            for (channel, plane) in patch.chunks_exact_mut(side * side).enumerate() {
+                let (scale, offset) = self.channels[channel];
+                for (y, line) in (row * side..).zip(plane.chunks_exact_mut(side)) {
+                    for (value, pixel) in line.iter_mut().zip(&pixels[y * stride + column * side..]) {
+                        *value = f32::from(pixel[channel]) * scale + offset;
+                    }
+                }
+            }
+        }
+        values
+    }
+
+    /// The table, stretched over the grid, with zeros after it up to this many tokens.
+    pub fn positions(&self, grid: Grid, tokens: usize) -> Vec<f32> {
+        let side = (self.table.len() / self.width).isqrt();
+        let [across, down] =
+            [grid.0, grid.1].map(|tokens| positions::blend(side, tokens as usize * self.merge));
+        let sources = |blend: &[f32], at: usize| -> Vec<_> {
+            blend[at * side..][..side].iter().copied().enumerate().filter(|&(_, share)| share > 0.0).collect()
+        };
+        let mut values = vec![0.0; tokens * self.merge.pow(2) * self.width];
+        for ((column, row), position) in self.order(grid).zip(values.chunks_exact_mut(self.width)) {
+            for (y, height) in sources(&down, row) {
+                for (x, breadth) in sources(&across, column) {
+                    let source = &self.table[(y * side + x) * self.width..][..self.width];
+                    position.iter_mut().zip(source).for_each(|(sum, value)| *sum += height * breadth * value);
+                }
+            }
+        }
+        values
+    }
+}
