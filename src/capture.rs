@@ -6,6 +6,7 @@ mod choose;
 #[cfg(target_os = "macos")]
 mod macos;
 mod replay;
+mod still;
 #[cfg(any(target_os = "macos", test))]
 mod streamed;
 #[cfg(test)]
@@ -19,7 +20,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-pub use self::replay::{Frame, Replay, ReplayError};
+pub use self::{
+    replay::{Frame, Replay, ReplayError},
+    still::Still,
+};
 use crate::picture::{Picture, Rect};
 
 /// This machine's screen. Nothing is opened until it is used.

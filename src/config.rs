@@ -34,6 +34,7 @@ pub use self::{
     saves::Saves,
     tcp::{Access, TcpSettings},
     trigger::{Action, TriggerConfig},
+    values::parse_time,
     watch::{EVERY, GateMode, RawDisplay, RawWatch, WatchConfig},
     web::WebSettings,
 };

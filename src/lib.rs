@@ -20,6 +20,7 @@ mod limits;
 mod model;
 mod paths;
 mod picture;
+mod retry_after;
 mod serve;
 mod service;
 mod sink;

@@ -43,14 +43,12 @@ pub struct ModelChoice {
     pub engine: EngineKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum EngineKind {
     Llama,
     Mlx,
     /// Nobody chose: MLX for the models that it runs, and llama.cpp for the others.
     #[value(skip)]
-    #[serde(skip)]
     PreferMlx,
 }
 

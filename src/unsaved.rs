@@ -7,12 +7,20 @@ use std::{
     fs::{self, File},
     io,
     os::unix::fs::MetadataExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
 
 const PREFIX: &str = ".glanced-unsaved-";
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+/// A rename would replace a link, and not the file that it leads to, which need not exist yet.
+pub fn follow_links(path: &Path) -> PathBuf {
+    let next = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS + 1).last().unwrap_or_default()
+}
 
 /// Only its owner can read it. Unless it is persisted, it goes when it is dropped.
 pub fn create(folder: &Path) -> io::Result<NamedTempFile> {
@@ -40,7 +48,7 @@ pub fn sweep(folder: &Path) {
 
 /// Sweeps the folder in which `file` is saved, which for a link is its target's.
 pub fn sweep_beside(file: &Path) {
-    sweep(&fs::canonicalize(file).unwrap_or_else(|_| file.to_owned()).with_file_name(""));
+    sweep(&follow_links(file).with_file_name(""));
 }
 
 #[cfg(test)]

@@ -37,7 +37,7 @@ pub use self::{
     answerer::Answerer,
     camera::Camera,
     event::{Event, Freshness, Reading},
-    playback::{Pace, Playback, Still},
+    playback::{Pace, Playback},
     reader::query,
     status::{CaptureState, WatchCounters, WatchError, WatchStatus},
     subscription::{HEARTBEAT, Present, Subscription},

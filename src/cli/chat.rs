@@ -2,7 +2,6 @@
 
 use std::{
     io::{self, IsTerminal},
-    mem,
     path::PathBuf,
 };
 
@@ -109,12 +108,13 @@ impl Chat {
 
     /// A turn that fails leaves the conversation as it was.
     async fn say(&mut self, text: &str) -> Result<()> {
-        let parts = mem::take(&mut self.attached).into_iter().map(Part::from).chain([text.to_owned().into()]);
+        let parts = self.attached.iter().cloned().map(Part::from).chain([text.to_owned().into()]);
         let mut request = self.request.clone();
         request.messages.push(message(Role::User, parts.collect()));
         let answer = ask::print_answer(&mut self.daemon, request.clone(), self.json).await?;
         request.messages.push(message(Role::Assistant, vec![answer.text.into()]));
         self.request = request;
+        self.attached.clear();
         Ok(())
     }
 }

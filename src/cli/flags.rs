@@ -212,7 +212,7 @@ pub struct WatchFlags {
     #[arg(long, value_name = "X,Y,W,H", value_parser = rect, allow_hyphen_values = true)]
     rect: Option<proto::Rect>,
     /// The time between looks, such as 500ms [default: 1s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = crate::config::parse_time)]
     every: Option<Duration>,
     /// The colour of the value, such as '#ff0000', where its background moves
     #[arg(long, value_name = "COLOR")]
@@ -224,7 +224,7 @@ pub struct WatchFlags {
     #[arg(long, value_name = "MODE", ignore_case = true)]
     gate: Option<Gate>,
     /// How long a value must hold before it is reported, such as 300ms [default: 0s]
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = crate::config::parse_time)]
     settle: Option<Duration>,
     #[command(flatten)]
     answer: AnswerFlags,

@@ -2,14 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tokio::time::timeout;
 
 use super::{
     Common,
     events::{Label, Printer},
     flags::ConfigFlags,
-    progress,
+    progress, signals,
 };
 use crate::{
     capture::Replay,
@@ -37,7 +37,7 @@ pub struct Args {
 }
 
 fn every(text: &str) -> Result<Duration> {
-    let every = humantime::parse_duration(text)?;
+    let every = crate::config::parse_time(text)?;
     ensure!(EVERY.contains(&every), "must be from 1ms to 24h");
     Ok(every)
 }
@@ -73,8 +73,16 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
             }
         }
     };
-    let outcome = play.await;
-    triggers.idle().await;
+    let play_to_the_end = async {
+        let outcome = play.await;
+        triggers.idle().await;
+        outcome
+    };
+    // Ending in order also ends the commands that triggers have started.
+    let outcome = tokio::select! {
+        outcome = play_to_the_end => outcome,
+        () = signals::stop()? => Err(anyhow!("the replay was interrupted")),
+    };
     infer.shutdown().await;
     outcome
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{Common, json, output};
 use crate::{
     capture,
+    config::Config,
     proto::{ListSourcesRequest, Rect, Sources},
 };
 
@@ -13,7 +14,11 @@ pub async fn run(common: &Common) -> Result<()> {
     let sources: Sources = match common.connect().await {
         Ok(mut daemon) => daemon.list_sources(ListSourcesRequest {}).await?.into_inner(),
         Err(error) if common.address.url().is_some() => return Err(error),
-        Err(_) => capture::system_screen().list()?.into(),
+        Err(_) => {
+            let screen = capture::system_screen();
+            screen.exclude(&Config::load(None)?.exclude);
+            screen.list()?.into()
+        }
     };
     if common.json {
         let displays = sources.displays.iter().map(json::display);

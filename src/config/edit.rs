@@ -17,9 +17,6 @@ use self::splice::Place;
 use super::{Config, ConfigError, decode, read_bytes};
 use crate::{limits, paths, unsaved};
 
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
-
 /// `None` takes a key out.
 pub type Keys = Vec<(&'static str, Option<Value>)>;
 
@@ -110,7 +107,7 @@ impl Edit {
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     limits::CONFIG_BYTES.check(bytes.len()).map_err(io::Error::other)?;
-    let file = follow_links(path);
+    let file = unsaved::follow_links(path);
     let folder = file.with_file_name("");
     let permissions = match fs::metadata(&file) {
         Ok(old) if old.is_file() && !old.permissions().readonly() => Some(old.permissions()),
@@ -128,10 +125,4 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     new.as_file().sync_all()?;
     new.persist(&file)?;
     File::open(folder)?.sync_all()
-}
-
-/// A rename would replace a link, and not the file that it leads to, which need not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
-    let next = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS + 1).last().unwrap_or_default()
 }

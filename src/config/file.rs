@@ -128,10 +128,9 @@ fn time_budget(text: &str) -> Result<f32, KeyError> {
 }
 
 fn unload_after(text: &str) -> Result<Option<Duration>, KeyError> {
-    let word = text.trim().to_lowercase();
-    match humantime::parse_duration(&word) {
+    match super::parse_time(text) {
         Ok(time) if time >= Duration::from_secs(1) => Ok(Some(time)),
-        _ if word == "never" => Ok(None),
+        _ if text.trim().eq_ignore_ascii_case("never") => Ok(None),
         _ => Err(KeyError::new(
             "unload_after",
             format!("{text:?} is neither \"never\" nor a time of at least \"1s\""),

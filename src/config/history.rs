@@ -49,6 +49,11 @@ impl HistoryConfig {
 impl RawHistory {
     pub(super) fn resolve(self, config: &Path) -> Result<HistoryConfig, KeyError> {
         let default = HistoryConfig::default();
+        // A guess of minutes would delete what the user meant to keep for months.
+        let is_unclear = |keep: &String| keep.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M");
+        if self.keep.as_ref().is_some_and(is_unclear) {
+            return Err(KeyError::new("keep", "`M` could be minutes or months: write `min` or `months`"));
+        }
         Ok(HistoryConfig {
             enabled: self.enabled.unwrap_or(default.enabled),
             file: self.file.map(|file| values::file("file", &file, config)).transpose()?,

@@ -122,6 +122,7 @@ fn an_error_names_the_file_line_and_key() {
         ("[[trigger]]\nwatch = \"a\"\nrun = [\"x\"]\nmatches = \"(\"", "7: `matches`: regex parse error"),
         ("[[trigger]]\nwatch = \"a\"\nrun = [\"x\"]\nhold = \"3\"", "7: `hold`: \"3\" is not a time"),
         ("[[mirror]]\nwatch = \"a\"\nfile = \"./g.toml\"", "6: `file`: names this config file"),
+        ("[history]\nkeep = \"6M\"", "5: `keep`: `M` could be minutes or months"),
         ("[history]\nkeep = \"0d\"", "5: `keep`: must be more than zero"),
         ("\nwindow = Freedoom", "5: `window`"),
     ] {

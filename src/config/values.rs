@@ -10,9 +10,14 @@ use super::{KeyError, WatchConfig, near_miss};
 
 const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 60 * 60);
 
+/// In any letter case, so `5M` is five minutes.
+pub fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(&text.trim().to_lowercase())
+}
+
 pub(super) fn time(key: &'static str, text: Option<&str>, default: Duration) -> Result<Duration, KeyError> {
     let Some(text) = text else { return Ok(default) };
-    match humantime::parse_duration(&text.trim().to_lowercase()) {
+    match parse_time(text) {
         Ok(time) if time > CENTURY => Err(KeyError::new(key, "must be at most 100 years")),
         Ok(time) => Ok(time),
         Err(_) => {

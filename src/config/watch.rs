@@ -211,7 +211,7 @@ fn rect(key: &'static str, numbers: &[i64]) -> Result<Rect, KeyError> {
 }
 
 fn time(key: &'static str, text: &str, range: RangeInclusive<Duration>) -> Result<Duration, KeyError> {
-    match humantime::parse_duration(&text.trim().to_lowercase()) {
+    match super::parse_time(text) {
         Ok(time) if range.contains(&time) => Ok(time),
         Ok(_) => {
             let (least, most) = (range.start().as_millis(), range.end().as_secs() / 3600);

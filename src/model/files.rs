@@ -1,7 +1,7 @@
 //! From a model's name to files that an engine can load.
 
+mod errand;
 mod pick;
-mod task;
 #[cfg(test)]
 pub(super) mod tests;
 
@@ -13,8 +13,8 @@ use std::{
 
 use safetensors::Dtype;
 
+pub(super) use self::errand::Errand;
 use self::pick::Picked;
-pub(super) use self::task::Task;
 use super::{
     Checkpoint, EngineKind, Facts, LoadProgress, ModelChoice, ModelError,
     checkpoint::Family,
@@ -56,12 +56,16 @@ pub fn resolve(
     cancelled: &(dyn Fn() -> bool + Sync),
 ) -> Result<ModelFiles, ModelError> {
     let cache = paths::cache_dir().map_err(|error| ModelError::Unavailable(error.to_string()))?;
-    resolve_with(choice, &Hub::from_env(), &Task { cache, progress, cancelled })
+    resolve_with(choice, &Hub::from_env(), &Errand { cache, progress, cancelled })
 }
 
-pub(super) fn resolve_with(choice: &ModelChoice, hub: &Hub, task: &Task) -> Result<ModelFiles, ModelError> {
-    import::sweep(task);
-    let (folder, picked) = locate(choice, hub, task)?;
+pub(super) fn resolve_with(
+    choice: &ModelChoice,
+    hub: &Hub,
+    errand: &Errand,
+) -> Result<ModelFiles, ModelError> {
+    import::sweep(errand);
+    let (folder, picked) = locate(choice, hub, errand)?;
     let shards = match picked {
         Picked::Gguf { decoder, projector } => return gguf([folder.join(decoder), folder.join(projector)]),
         Picked::Safetensors { shards } => shards,
@@ -73,7 +77,7 @@ pub(super) fn resolve_with(choice: &ModelChoice, hub: &Hub, task: &Task) -> Resu
         (EngineKind::Llama, _) | (EngineKind::PreferMlx, Family::Idefics3) => {
             let precision =
                 Precision::named(choice.quant.as_deref()).map_err(ModelError::unusable(&folder))?;
-            gguf(import::pair(&checkpoint, identity, precision, task)?)
+            gguf(import::pair(&checkpoint, identity, precision, errand)?)
         }
         (EngineKind::Mlx | EngineKind::PreferMlx, Family::Lfm2) => {
             let in_f32 = choice.quant.as_ref().is_some_and(|quant| quant.eq_ignore_ascii_case("F32"))
@@ -84,7 +88,7 @@ pub(super) fn resolve_with(choice: &ModelChoice, hub: &Hub, task: &Task) -> Resu
             if in_f32 {
                 facts.attention_bytes_per_token *= 2;
             }
-            let vocabulary = import::vocabulary(&checkpoint, identity, task)?;
+            let vocabulary = import::vocabulary(&checkpoint, identity, errand)?;
             Ok(ModelFiles { facts, weights: Weights::Safetensors { checkpoint, vocabulary, in_f32 } })
         }
         (EngineKind::Mlx, Family::Idefics3) => {
@@ -99,7 +103,7 @@ fn gguf(pair: [PathBuf; 2]) -> Result<ModelFiles, ModelError> {
     Ok(ModelFiles { facts, weights: Weights::Gguf { decoder, projector } })
 }
 
-fn locate(choice: &ModelChoice, hub: &Hub, task: &Task) -> Result<(PathBuf, Picked), ModelError> {
+fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, Picked), ModelError> {
     let path = match (choice.name.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => PathBuf::from(&choice.name),
@@ -116,7 +120,7 @@ fn locate(choice: &ModelChoice, hub: &Hub, task: &Task) -> Result<(PathBuf, Pick
     } else if hub::is_name(&choice.name) {
         let repository = repository(choice);
         let pick = |names: &[String]| pick(names).map_err(ModelError::unusable(Path::new(&repository)));
-        let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), task)?;
+        let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), errand)?;
         Ok((folder, pick(&names)?))
     } else {
         Err(ModelError::unusable(&path)(

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use self::session::Session;
 use super::{
     ModelError,
-    files::{self, Task},
+    files::{self, Errand},
 };
 
 /// Chooses, from the names in a repository, those to fetch.
@@ -77,7 +77,7 @@ impl Hub {
         &self,
         name: &str,
         wanted: Wanted,
-        task: &Task,
+        errand: &Errand,
     ) -> Result<(PathBuf, Vec<String>), ModelError> {
         let store = Store(self.cache.path().join(Repo::model(name.to_owned()).folder_name()));
         let complete = || store.listing().filter(|listing| store.has_all(listing, wanted));
@@ -85,13 +85,13 @@ impl Hub {
         if let Some(listing) = complete() {
             return Ok(found(listing));
         }
-        let listed = Session::open(self, name, task).and_then(|session| Ok((session.listing()?, session)));
+        let listed = Session::open(self, name, errand).and_then(|session| Ok((session.listing()?, session)));
         let (listing, session) = match listed {
             Err(error @ ModelError::Unavailable(_)) => return store.foreign_snapshot(wanted).ok_or(error),
             listed => listed?,
         };
         let names = wanted(&listing.names())?;
-        let _lock = task.lock(&store.0.join("glanced.lock"))?;
+        let _lock = errand.lock(&store.0.join("glanced.lock"))?;
         for entry in names.iter().filter_map(|name| listing.entry(name)) {
             let blob = store.0.join("blobs").join(&entry.blob);
             let link = store.snapshot(&listing.commit).join(&entry.name);

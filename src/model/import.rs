@@ -13,7 +13,7 @@ use self::tensors::Plan;
 use super::{
     Checkpoint, ModelError,
     facts::check_vocabulary,
-    files::Task,
+    files::Errand,
     gguf::{Header, Kind, Writer},
 };
 use crate::{digest::Digest, unsaved};
@@ -55,14 +55,14 @@ pub fn pair(
     checkpoint: &Checkpoint,
     source: Digest,
     precision: Precision,
-    task: &Task,
+    errand: &Errand,
 ) -> Result<[PathBuf; 2], ModelError> {
     if checkpoint.config.quantisation.is_some() {
         return Err(ModelError::unusable(&checkpoint.folder)(
             "it is quantised for MLX: use `--engine mlx`, or the model's original or GGUF files",
         ));
     }
-    let shelf = Shelf::open(checkpoint, source, task)?;
+    let shelf = Shelf::open(checkpoint, source, errand)?;
     let tower = precision.for_tower();
     let projector = shelf.file(&format!("mmproj-{}", tower.name), || {
         Ok((metadata::projector(&checkpoint.config, tower), tensors::projector(checkpoint, tower.kind)))
@@ -74,14 +74,14 @@ pub fn pair(
 }
 
 /// Gives a decoder's file without tensors, which llama.cpp loads as a tokenizer.
-pub fn vocabulary(checkpoint: &Checkpoint, source: Digest, task: &Task) -> Result<PathBuf, ModelError> {
-    let shelf = Shelf::open(checkpoint, source, task)?;
+pub fn vocabulary(checkpoint: &Checkpoint, source: Digest, errand: &Errand) -> Result<PathBuf, ModelError> {
+    let shelf = Shelf::open(checkpoint, source, errand)?;
     shelf.file("vocabulary", || Ok((decoder_header(checkpoint, Precision::F16)?, Vec::new())))
 }
 
 /// Removes what killed imports left, whichever model they were of.
-pub fn sweep(task: &Task) {
-    let shelves = fs::read_dir(task.cache.join(SHELVES)).into_iter().flatten().flatten();
+pub fn sweep(errand: &Errand) {
+    let shelves = fs::read_dir(errand.cache.join(SHELVES)).into_iter().flatten().flatten();
     shelves.for_each(|shelf| unsaved::sweep(&shelf.path()));
 }
 
@@ -97,17 +97,17 @@ struct Shelf<'a> {
     /// Begins the name of every file that is up to date.
     key: String,
     checkpoint: &'a Checkpoint,
-    task: &'a Task<'a>,
+    errand: &'a Errand<'a>,
     _lock: File,
 }
 
 impl<'a> Shelf<'a> {
-    fn open(checkpoint: &'a Checkpoint, source: Digest, task: &'a Task) -> Result<Self, ModelError> {
+    fn open(checkpoint: &'a Checkpoint, source: Digest, errand: &'a Errand) -> Result<Self, ModelError> {
         let origin = fs::canonicalize(&checkpoint.folder).map_err(ModelError::disk(&checkpoint.folder))?;
         let origin = Digest::of_bytes(origin.as_os_str().as_encoded_bytes());
-        let folder = task.cache.join(SHELVES).join(&origin.to_string()[..16]);
-        let _lock = task.lock(&folder.join(LOCK))?;
-        let shelf = Self { folder, key: format!("{source}-v{VERSION}-"), checkpoint, task, _lock };
+        let folder = errand.cache.join(SHELVES).join(&origin.to_string()[..16]);
+        let _lock = errand.lock(&folder.join(LOCK))?;
+        let shelf = Self { folder, key: format!("{source}-v{VERSION}-"), checkpoint, errand, _lock };
         shelf.remove_outdated().map_err(ModelError::disk(&shelf.folder))?;
         Ok(shelf)
     }
@@ -161,7 +161,7 @@ impl<'a> Shelf<'a> {
                 let piece = piece.map_err(ModelError::disk(shard))?;
                 writer.data(&piece).map_err(ModelError::disk(path))?;
                 done += piece.len() as u64;
-                self.task.report(step, done, total)?;
+                self.errand.report(step, done, total)?;
             }
             writer.end_tensor().map_err(ModelError::disk(path))?;
         }

@@ -109,8 +109,8 @@ impl Mirror {
 }
 
 fn replace(file: &Path, text: &str) -> io::Result<()> {
-    // A rename would replace a link or a device, and not what it leads to.
-    let file = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+    let file = unsaved::follow_links(file);
+    // A rename would replace a device, and not write to it.
     if fs::metadata(&file).is_ok_and(|found| !found.is_file()) {
         return Err(io::Error::other("it is not a plain file"));
     }

@@ -1,10 +1,6 @@
 //! The watches' own pipeline, fed from a recording.
 
-use std::{
-    panic,
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::{panic, sync::Arc, time::Duration};
 
 use tokio::{
     runtime::Handle,
@@ -18,10 +14,9 @@ use super::{
     hub::Hub,
 };
 use crate::{
-    capture::{Frame, Grab, Placement, Region, ReplayError, Shot, Source, Stamp, State},
+    capture::{Frame, ReplayError, Still},
     config::WatchConfig,
     infer::InferError,
-    picture::Picture,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,26 +143,5 @@ impl Stage {
             let next = frames.next();
             (frames, next)
         }))
-    }
-}
-
-/// One frame of a recording, as a source.
-pub struct Still(pub Picture);
-
-impl Source for Still {
-    fn grab(&mut self, regions: &[Region]) -> Grab {
-        let shot = |region: &Region| {
-            let rect = region.rect.unwrap_or(self.0.bounds());
-            let seen = rect.intersect(self.0.bounds());
-            self.0.crop(rect).zip(seen).map_or_else(
-                || {
-                    let (width, height) = self.0.size();
-                    let message = format!("rect {rect} lies outside the {width}x{height} frame");
-                    Shot::Unavailable(State::Outside.because(message))
-                },
-                |(crop, seen)| Shot::Picture(crop, Placement::unscaled(seen)),
-            )
-        };
-        Grab { at: SystemTime::now(), stamp: Stamp::default(), shots: regions.iter().map(shot).collect() }
     }
 }

@@ -17,7 +17,7 @@ use image::{Rgb, RgbImage};
 
 use super::*;
 use crate::{
-    capture::{Grab, Region, Source, State},
+    capture::{Grab, Region, Source, State, Still},
     config::RawWatch,
     infer::{Answer, InferError, Part, Progress, Request, ServedBy, Stop, Work},
     picture::Rect,

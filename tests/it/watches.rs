@@ -190,6 +190,9 @@ async fn sources_lists_windows_with_or_without_a_daemon_and_keeps_their_titles_f
     let listed = alone.iter().find(|source| source["kind"] == "window").unwrap();
     assert_eq!(listed["bounds"], json!([40, 30, 160, 80]));
 
+    home.write(".config/glanced/config.toml", "exclude = ['arcade']");
+    assert!(home.run(&["sources", "--json"]).await.json().iter().all(|source| source["kind"] != "window"));
+
     let _daemon = home.daemon(TINY_MODEL, "").await;
     assert_eq!(home.run(&["sources", "--json"]).await.json(), alone);
     for args in [&["sources"][..], &["sources", "--json"]] {

@@ -6,10 +6,9 @@ use image::{Rgb, RgbImage};
 use parking_lot::Mutex;
 
 use crate::{
-    capture::{Grab, Listing, Region, Screen, Source, Target, Unavailable},
+    capture::{Grab, Listing, Region, Screen, Source, Still, Target, Unavailable},
     draw,
     picture::{Picture, Rect},
-    watch::Still,
 };
 
 pub struct Gauge {

@@ -1,18 +1,17 @@
 //! Why one try failed, whether another may work, and what the user is told.
 
-use std::{
-    error::Error,
-    iter,
-    sync::LazyLock,
-    time::{Duration, SystemTime},
-};
+use std::{error::Error, iter, sync::LazyLock, time::Duration};
 
+use jiff::Timestamp;
 use regex::Regex;
 use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::{BaseUrl, Key, key};
-use crate::infer::{InferError, RemoteError};
+use crate::{
+    infer::{InferError, RemoteError},
+    retry_after,
+};
 
 /// So that one wrong header cannot silence the daemon for days.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
@@ -119,13 +118,8 @@ fn message(json: &Value) -> String {
     places.into_iter().find_map(Value::as_str).map_or_else(|| json.to_string(), str::to_owned)
 }
 
-/// `Retry-After` is a number of seconds or a date.
 fn wait(header: &str) -> Option<Duration> {
-    let wait = match header.trim().parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok()?,
-        Err(_) => httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok()?,
-    };
-    Some(wait.min(LONGEST_RETRY_AFTER))
+    retry_after::parse(header, Timestamp::now()).map(|wait| wait.min(LONGEST_RETRY_AFTER))
 }
 
 #[cfg(test)]
@@ -137,7 +131,8 @@ mod tests {
         assert_eq!(wait("2"), Some(Duration::from_secs(2)));
         assert_eq!(wait("99999999999"), Some(LONGEST_RETRY_AFTER));
         assert_eq!(wait("Fri, 31 Dec 9999 23:59:59 GMT"), Some(LONGEST_RETRY_AFTER));
-        for useless in ["Sun, 06 Nov 1994 08:49:37 GMT", "-1", "NaN", "soon", ""] {
+        assert_eq!(wait("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
+        for useless in ["-1", "NaN", "soon", ""] {
             assert_eq!(wait(useless), None, "{useless}");
         }
     }

@@ -20,13 +20,13 @@ pub fn choice(name: impl AsRef<Path>, quant: Option<&str>, engine: EngineKind) -
     ModelChoice { name: name.as_ref().to_str().unwrap().to_owned(), quant: quant.map(str::to_owned), engine }
 }
 
-pub fn task(cache: &Path) -> Task<'static> {
-    Task { cache: cache.to_owned(), progress: &|_| {}, cancelled: &|| false }
+pub fn errand(cache: &Path) -> Errand<'static> {
+    Errand { cache: cache.to_owned(), progress: &|_| {}, cancelled: &|| false }
 }
 
-pub fn load(choice: &ModelChoice, task: &Task) -> Result<ModelFiles, ModelError> {
-    let cache = hf_hub::Cache::new(task.cache.join("hub"));
-    resolve_with(choice, &Hub { endpoint: String::new(), cache, token: None, offline: true }, task)
+pub fn load(choice: &ModelChoice, errand: &Errand) -> Result<ModelFiles, ModelError> {
+    let cache = hf_hub::Cache::new(errand.cache.join("hub"));
+    resolve_with(choice, &Hub { endpoint: String::new(), cache, token: None, offline: true }, errand)
 }
 
 pub fn pair(files: ModelFiles) -> [PathBuf; 2] {
@@ -59,12 +59,12 @@ impl Place {
         fs::write(self.file(name), text.replace(old, new)).unwrap();
     }
 
-    fn load_with(&self, task: &Task) -> Result<ModelFiles, ModelError> {
-        load(&choice(self.model.path(), None, EngineKind::Llama), task)
+    fn load_with(&self, errand: &Errand) -> Result<ModelFiles, ModelError> {
+        load(&choice(self.model.path(), None, EngineKind::Llama), errand)
     }
 
     fn load(&self) -> Result<ModelFiles, ModelError> {
-        self.load_with(&task(self.cache.path()))
+        self.load_with(&errand(self.cache.path()))
     }
 
     fn imports(&self) -> Vec<String> {
@@ -78,7 +78,7 @@ fn both_engines_learn_the_same_facts() {
     for name in ["lfm2-plain", "lfm2-norm"] {
         let cache = TempDir::new().unwrap();
         let [llama, mlx] = [EngineKind::Llama, EngineKind::Mlx]
-            .map(|engine| load(&choice(fixture(name), None, engine), &task(cache.path())).unwrap());
+            .map(|engine| load(&choice(fixture(name), None, engine), &errand(cache.path())).unwrap());
         assert_eq!(Facts { identity: mlx.facts.identity, ..llama.facts.clone() }, mlx.facts);
         // Three conv layers keep two rows of 128; one layer attends, with two KV heads of 32.
         assert_eq!((mlx.facts.recurrent_bytes, mlx.facts.attention_bytes_per_token), (3072, 256));
@@ -94,7 +94,7 @@ fn both_engines_learn_the_same_facts() {
 #[test]
 fn quant_sets_the_type_of_the_matrices() {
     let cache = TempDir::new().unwrap();
-    let load = |quant| load(&choice(fixture("lfm2-plain"), quant, EngineKind::Llama), &task(cache.path()));
+    let load = |quant| load(&choice(fixture("lfm2-plain"), quant, EngineKind::Llama), &errand(cache.path()));
     for (quant, text, tower) in [
         (None, Kind::Q8_0, Kind::F16),
         (Some("f16"), Kind::F16, Kind::F16),
@@ -111,7 +111,7 @@ fn quant_sets_the_type_of_the_matrices() {
 fn an_import_is_kept_until_the_checkpoint_changes() {
     let place = Place::new("lfm2-plain");
     let first = place.load().unwrap().facts;
-    let idle = Task { progress: &|step| panic!("{step:?}"), ..task(place.cache.path()) };
+    let idle = Errand { progress: &|step| panic!("{step:?}"), ..errand(place.cache.path()) };
     assert_eq!(place.load_with(&idle).unwrap().facts, first);
 
     place.edit("chat_template.jinja", "assistant", "model");
@@ -126,7 +126,7 @@ fn an_interrupted_import_leaves_nothing_in_use() {
     let place = Place::new("lfm2-plain");
     let polls = AtomicUsize::new(0);
     let cancelled = || polls.fetch_add(1, Ordering::Relaxed) > 5;
-    let outcome = place.load_with(&Task { cancelled: &cancelled, ..task(place.cache.path()) });
+    let outcome = place.load_with(&Errand { cancelled: &cancelled, ..errand(place.cache.path()) });
     assert!(matches!(outcome, Err(ModelError::Unavailable(_))));
     assert_eq!(place.imports(), ["lock"]);
 
@@ -194,7 +194,7 @@ fn a_spoilt_model_is_refused_with_its_cause() {
 #[test]
 fn a_decoders_file_stands_for_its_pair() {
     let cache = TempDir::new().unwrap();
-    let load = |name| load(&choice(fixture(name), None, EngineKind::Llama), &task(cache.path()));
+    let load = |name| load(&choice(fixture(name), None, EngineKind::Llama), &errand(cache.path()));
     assert_eq!(pair(load("qwen35/decoder.gguf").unwrap()), pair(load("qwen35").unwrap()));
     assert!(load("qwen35/mmproj.gguf").unwrap_err().to_string().contains("this is the projector"));
     assert!(load("qwen35/absent.gguf").unwrap_err().to_string().contains("no such folder or file"));
@@ -209,7 +209,7 @@ fn an_engine_that_nobody_chose_gives_way_to_one_that_runs_the_model() {
     {
         // The real model's import is slow, so it is shared with the other tests.
         let cache = if *model == smolvlm { paths::cache_dir().unwrap() } else { cache.path().to_owned() };
-        let load = |engine| resolve_with(&choice(model, None, engine), &Hub::from_env(), &task(&cache));
+        let load = |engine| resolve_with(&choice(model, None, engine), &Hub::from_env(), &errand(&cache));
         let weights = load(EngineKind::PreferMlx).unwrap().weights;
         assert_eq!(matches!(weights, Weights::Safetensors { .. }), runs_on_mlx, "{model:?}");
         let refusal = load(EngineKind::Mlx).err().map(|error| error.to_string().contains("--engine llama"));
@@ -239,7 +239,7 @@ fn a_publishers_name_leads_to_the_files_for_the_engine() {
 fn import_for_comparison() {
     let into = PathBuf::from(env::var_os("INTO").unwrap());
     let choice = choice(env::var_os("MODEL").unwrap(), None, EngineKind::Llama);
-    let [decoder, projector] = pair(resolve_with(&choice, &Hub::from_env(), &task(&into)).unwrap());
+    let [decoder, projector] = pair(resolve_with(&choice, &Hub::from_env(), &errand(&into)).unwrap());
     fs::rename(decoder, into.join("decoder.gguf")).unwrap();
     fs::rename(projector, into.join("mmproj.gguf")).unwrap();
 }

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
+use jiff::Timestamp;
 use reqwest::{
     StatusCode,
     header::{HeaderMap, RETRY_AFTER},
 };
+
+use crate::retry_after;
 
 pub const MOST_RETRIES: u32 = 3;
 /// The hub counts requests in windows of five minutes.
@@ -15,20 +17,9 @@ pub const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// How long to wait after this answer, which follows `retries` others. `None` if no wait would help.
 pub fn pause(status: StatusCode, headers: &HeaderMap, retries: u32, now: Timestamp) -> Option<Duration> {
     let limited = status == StatusCode::TOO_MANY_REQUESTS;
-    let seconds = || {
-        let asked = retry_after(headers, now).or_else(|| window_end(headers).filter(|_| limited));
-        asked.unwrap_or(1 << retries)
-    };
-    (limited || status.is_server_error()).then(|| Duration::from_secs(seconds()))
-}
-
-/// The header holds seconds or a date.
-fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<u64> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
-    value.parse().ok().or_else(|| {
-        let date = DateTimeParser::new().parse_timestamp(value).ok()?;
-        Some(u64::try_from(date.as_second() - now.as_second()).unwrap_or(0))
-    })
+    let asked = headers.get(RETRY_AFTER).and_then(|value| retry_after::parse(value.to_str().ok()?, now));
+    let seconds = window_end(headers).filter(|_| limited).unwrap_or(1 << retries);
+    (limited || status.is_server_error()).then(|| asked.unwrap_or(Duration::from_secs(seconds)))
 }
 
 /// Any answer from the hub may say when its count starts again, as in `RateLimit: "api";r=0;t=55`.

@@ -22,7 +22,7 @@ use tokio::runtime::{self, Runtime};
 use super::{Entry, Hub, Listing, retry};
 use crate::{
     limits,
-    model::{ModelError, files::Task},
+    model::{ModelError, files::Errand},
 };
 
 /// How long the hub may stay silent.
@@ -30,7 +30,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 10;
 
 pub struct Session<'a> {
-    pub task: &'a Task<'a>,
+    pub errand: &'a Errand<'a>,
     name: &'a str,
     endpoint: &'a str,
     api: Api,
@@ -42,7 +42,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn open(hub: &'a Hub, name: &'a str, task: &'a Task) -> Result<Self, ModelError> {
+    pub fn open(hub: &'a Hub, name: &'a str, errand: &'a Errand) -> Result<Self, ModelError> {
         if hub.offline {
             let problem =
                 format!("{name} is not downloaded, and HF_HUB_OFFLINE is set; unset it for one run");
@@ -58,7 +58,7 @@ impl<'a> Session<'a> {
         let client = Client::builder().redirect(Policy::none());
         let client = client.user_agent(concat!("glanced/", env!("CARGO_PKG_VERSION"))).build();
         let client = client.map_err(|error| unavailable(name, &error))?;
-        Ok(Self { task, name, endpoint, api, client, token: hub.token.as_deref(), runtime })
+        Ok(Self { errand, name, endpoint, api, client, token: hub.token.as_deref(), runtime })
     }
 
     pub fn listing(&self) -> Result<Listing, ModelError> {
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
             oid: String,
         }
 
-        self.task.report(&format!("asking the hub for {}", self.name), 0, 0)?;
+        self.errand.report(&format!("asking the hub for {}", self.name), 0, 0)?;
         let Revision { sha: commit } = self.json(self.api.model(self.name.to_owned()).info_request())?;
         let url = format!("{}/api/models/{}/tree/{commit}", self.endpoint, self.name);
         let items: Vec<Item> = self.json(self.api.client().get(url))?;
@@ -119,8 +119,8 @@ impl<'a> Session<'a> {
         runtime.block_on(async {
             let (mut work, started) = (pin!(work), Instant::now());
             while started.elapsed() < PATIENCE {
-                self.task.check()?;
-                if let Ok(result) = tokio::time::timeout(Task::POLL, &mut work).await {
+                self.errand.check()?;
+                if let Ok(result) = tokio::time::timeout(Errand::POLL, &mut work).await {
                     // A redirect's address can hold a signature, which does not belong in a log.
                     return result.map_err(|error| unavailable(self.name, &error.without_url()));
                 }
@@ -174,8 +174,8 @@ impl<'a> Session<'a> {
                     "cannot download {name}: the hub answered {status}; try again in {seconds} s"
                 )));
             }
-            self.task.report(&format!("waiting {seconds} s, as the hub answered {status}"), 0, 0)?;
-            self.task.sleep(pause)?;
+            self.errand.report(&format!("waiting {seconds} s, as the hub answered {status}"), 0, 0)?;
+            self.errand.sleep(pause)?;
         }
         self.follow(request)
     }

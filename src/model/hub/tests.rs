@@ -21,7 +21,7 @@ use crate::{
         EngineKind, LoadProgress, ModelFiles,
         files::{
             resolve_with,
-            tests::{choice, fixture, pair, task},
+            tests::{choice, errand, fixture, pair},
         },
     },
 };
@@ -79,12 +79,12 @@ impl Mock {
         Self { hub, port, state, home }
     }
 
-    fn load_with(&self, task: &Task) -> Result<ModelFiles, ModelError> {
-        resolve_with(&choice("owner/model", None, EngineKind::Llama), &self.hub, task)
+    fn load_with(&self, errand: &Errand) -> Result<ModelFiles, ModelError> {
+        resolve_with(&choice("owner/model", None, EngineKind::Llama), &self.hub, errand)
     }
 
     fn load(&self) -> Result<ModelFiles, ModelError> {
-        self.load_with(&task(self.home.path()))
+        self.load_with(&errand(self.home.path()))
     }
 
     fn assert_loads(&self) {
@@ -226,8 +226,8 @@ fn the_hub_is_left_in_peace_for_as_long_as_it_asks() {
     let (step, polls) = (Mutex::new(String::new()), AtomicUsize::new(0));
     let progress = |now: LoadProgress| *step.lock() = now.step;
     let cancelled = || step.lock().contains("waiting 200 s") && polls.fetch_add(1, Ordering::Relaxed) > 5;
-    let task = Task { progress: &progress, cancelled: &cancelled, ..task(mock.home.path()) };
-    assert!(mock.load_with(&task).unwrap_err().to_string().contains("cancelled"));
+    let errand = Errand { progress: &progress, cancelled: &cancelled, ..errand(mock.home.path()) };
+    assert!(mock.load_with(&errand).unwrap_err().to_string().contains("cancelled"));
     assert_eq!(mock.turn(Manner::Limited(3600)).len(), 1);
 
     assert!(mock.load().unwrap_err().to_string().contains("try again in 3600 s"));
@@ -273,6 +273,6 @@ fn offline_uses_any_clients_download_and_never_asks() {
 fn cancelling_ends_a_wait_for_a_silent_hub() {
     let mock = Mock::start(Manner::Silent);
     let cancelled = || !mock.state.lock().unanswered.is_empty();
-    let error = mock.load_with(&Task { cancelled: &cancelled, ..task(mock.home.path()) }).unwrap_err();
+    let error = mock.load_with(&Errand { cancelled: &cancelled, ..errand(mock.home.path()) }).unwrap_err();
     assert!(error.to_string().contains("cancelled"), "{error}");
 }

@@ -12,7 +12,7 @@ use tokio::{task, time::Instant};
 use super::{Reply, Site};
 use crate::{
     config::{Draft, Edit, EditError, KeyError, Keys},
-    infer::{Origin, Progress, Request, ServedBy},
+    infer::{Origin, Request, ServedBy},
     serve::{convert::milliseconds, error::Failure},
     watch::{self, WatchError},
 };
@@ -74,12 +74,8 @@ pub async fn trial(State(site): State<Arc<Site>>, Json(mut change): Json<Change>
     let config = draft.config.watches.into_iter().find(|watch| watch.name == name);
     let config = config.ok_or(WatchError::Unknown { name, near_miss: None })?;
     let crop = site.look(&config.target, config.rect).await?;
-    let mut answering = site.service.infer.ask(Request::new(watch::query(&config, crop), Origin::Ask));
-    let answer = loop {
-        if let Progress::Done(answer) = answering.next().await {
-            break answer?;
-        }
-    };
+    let answer =
+        site.service.infer.ask(Request::new(watch::query(&config, crop), Origin::Ask)).finish().await?;
     Ok(Json(json!({
         "value": answer.value,
         "text": answer.text,

@@ -11,13 +11,13 @@ use std::{
 
 use crate::model::{LoadProgress, ModelError};
 
-pub struct Task<'a> {
+pub struct Errand<'a> {
     pub cache: PathBuf,
     pub progress: &'a (dyn Fn(LoadProgress) + Sync),
     pub cancelled: &'a (dyn Fn() -> bool + Sync),
 }
 
-impl Task<'_> {
+impl Errand<'_> {
     /// The longest that a wait goes without noticing that it was cancelled.
     pub const POLL: Duration = Duration::from_millis(50);
 
