@@ -51,14 +51,14 @@ impl Kind {
         outer.iter().try_fold(blocks.checked_mul(bytes)?, |size, &side| size.checked_mul(side))
     }
 
-    /// Encodes whole blocks as `F32`, `F16` or `Q8_0`.
+    /// Encodes whole blocks as `F32`, `F16`, `BF16` or `Q8_0`.
     pub fn encode(self, values: &[f32]) -> Vec<u8> {
-        assert!([Self::F32, Self::F16, Self::Q8_0].contains(&self));
+        assert!([Self::F32, Self::F16, Self::BF16, Self::Q8_0].contains(&self));
         let bytes = self.bytes(&[values.len() as u64]).expect("whole blocks") as usize;
         let mut words = vec![0u32; bytes.div_ceil(4)];
         let (source, target) = (values.as_ptr(), words.as_mut_ptr().cast());
         // SAFETY: the one row is whole blocks, `words` is aligned for them and has room for them,
-        // and these three types need no importance matrix.
+        // and these types need no importance matrix.
         unsafe { sys::ggml_quantize_chunk(self.0, source, target, 0, 1, values.len() as i64, ptr::null()) };
         bytemuck::cast_slice(&words)[..bytes].to_vec()
     }

@@ -81,6 +81,12 @@ impl Device {
         self.threads.is_some()
     }
 
+    /// Whether it multiplies BF16 directly, at twice the rate of F16, which it must first widen.
+    pub fn prefers_bf16(&self) -> bool {
+        // SAFETY: this returns a constant of the build.
+        self.is_cpu() && unsafe { sys::ggml_cpu_has_avx512_bf16() } != 0
+    }
+
     pub(super) fn as_ptr(&self) -> sys::ggml_backend_t {
         self.raw.as_ptr()
     }

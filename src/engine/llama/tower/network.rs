@@ -139,11 +139,19 @@ fn biased<'a>(graph: &Builder<'a>, input: Tensor<'a>, module: &str) -> Tensor<'a
 
 fn upload(file: &Contents, device: Device) -> Result<Weights> {
     let stacks = stacks(&file.header)?;
-    let layouts: Vec<_> = stacks.iter().map(|(name, parts)| layout(name, parts)).collect();
+    // The published weights were trained in BF16, so they lose nothing on the way back to it.
+    let in_bf16 = device.prefers_bf16();
+    let held = |kind| if in_bf16 && kind == Kind::F16 { Kind::BF16 } else { kind };
+    let layouts: Vec<_> =
+        stacks.iter().map(|(name, parts)| layout(name, held(parts[0].kind), parts)).collect();
     let mut weights = Weights::allocate(Rc::new(device), &layouts)?;
     for (name, parts) in stacks {
-        let bytes: Vec<_> = parts.into_iter().map(|part| file.bytes(part)).collect::<Result<_, _>>()?;
-        weights.write(&name, &bytes.concat());
+        let kind = parts[0].kind;
+        let bytes = parts.into_iter().map(|part| file.bytes(part)).collect::<Result<Vec<_>, _>>()?.concat();
+        weights.write(
+            &name,
+            &if held(kind) == kind { bytes } else { held(kind).encode(&gguf::widen(kind, &bytes)) },
+        );
     }
     Ok(weights)
 }
@@ -171,9 +179,9 @@ fn stacks(header: &gguf::Header) -> Result<Vec<(String, Vec<&gguf::Tensor>)>> {
     Ok(stacks)
 }
 
-fn layout(name: &str, parts: &[&gguf::Tensor]) -> Layout {
+fn layout(name: &str, kind: Kind, parts: &[&gguf::Tensor]) -> Layout {
     let (first, inner) = (parts.len() * parts[0].shape[0] as usize, &parts[0].shape[1..]);
     let (rows, columns) =
         if inner.is_empty() { (1, first) } else { (first, inner.iter().product::<u64>() as usize) };
-    Layout { name: name.to_owned(), kind: parts[0].kind, rows, columns }
+    Layout { name: name.to_owned(), kind, rows, columns }
 }

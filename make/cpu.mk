@@ -1,0 +1,11 @@
+# By itself, llama.cpp is built for AVX2. This adds what else the machine has, except for an archive.
+
+cpu_has = $(if $(filter dist,$(MAKECMDGOALS)),OFF,$(shell grep -qw $1 /proc/cpuinfo && echo ON || echo OFF))
+
+ifeq ($(shell uname -sm),Linux x86_64)
+export GGML_AVX_VNNI := $(call cpu_has,avx_vnni)
+export GGML_AVX512 := $(call cpu_has,avx512bw)
+export GGML_AVX512_VNNI := $(call cpu_has,avx512_vnni)
+export GGML_AVX512_VBMI := $(call cpu_has,avx512vbmi)
+export GGML_AVX512_BF16 := $(call cpu_has,avx512_bf16)
+endif
