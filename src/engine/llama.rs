@@ -42,7 +42,9 @@ pub fn load(
     backend::start();
     let gpu = backend::gpu_name();
     let model = Arc::new(Model::load(decoder)?);
-    let threads = Rc::new(Threads::start(options.threads).map_err(|error| ModelError::Unavailable(error.0))?);
+    // Beside a GPU, the CPU only looks up embeddings, and more threads would spin for nothing.
+    let count = if gpu.is_some() { 1 } else { options.threads };
+    let threads = Rc::new(Threads::start(count).map_err(|error| ModelError::Unavailable(error.0))?);
     let engine = Llama {
         context: Context::new(model.clone(), options, threads.clone())?,
         tower: Tower::load(projector, model.clone(), images, threads)?,
@@ -51,7 +53,7 @@ pub fn load(
             engine: EngineKind::Llama,
             device: gpu.unwrap_or_else(|| "CPU".to_owned()),
             cpu_features: backend::cpu_features(),
-            threads: options.threads,
+            threads: count,
             fallback: backend::fallback(),
         },
         positions: vec![None; options.sequences as usize],
