@@ -8,10 +8,9 @@ use crate::{
     testing::{Loaded, formula, load, messages, read_fixture, size, tiny},
 };
 
-/// The logits have a standard deviation near 1. llama.cpp keeps keys and values in 16 bits, looks
-/// its GELU up in a 16-bit table, and uses the tanh form in the projector, where the reference uses
-/// erf. Together they cost up to 7e-3. The tolerance is half of the least gap between a greedy
-/// token and the next, so no error within it can change a token.
+/// The logits have a standard deviation near 1. llama.cpp keeps keys and values in 16 bits, and looks
+/// its GELU up in a 16-bit table, which costs up to 4e-3. The tolerance is half of the least gap
+/// between a greedy token and the next, so no error within it can change a token.
 const LLAMA_TOLERANCE: f32 = 0.015;
 
 #[test]

@@ -1,4 +1,4 @@
-//! A GGUF projector's tensors, from which mtmd builds its graph without checking their shapes.
+//! A GGUF projector's tensors, whose shapes must fit before a graph is built from them: ggml aborts.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -122,7 +122,7 @@ impl<'a> Tower<'a> {
             if self.kind == "qwen3vl_merger" {
                 self.shape(&name("attn_qkv.bias"))?;
             }
-            // mtmd swaps the two back for SmolVLM's first files, which have their names mixed up.
+            // SmolVLM's first files have the two names mixed up.
             let swapped =
                 self.kind == "idefics3" && self.shape(&name("ffn_down.weight"))?.last() == Some(&self.width);
             let mlp = if swapped { ["ffn_down", "ffn_up"] } else { ["ffn_up", "ffn_down"] };
