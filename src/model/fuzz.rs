@@ -10,7 +10,7 @@ use super::{
     Checkpoint, Detail, EngineKind, Facts,
     files::{
         list,
-        tests::{choice, fixture, load, pair, task},
+        tests::{choice, errand, fixture, load, pair},
     },
     gguf::Header,
 };
@@ -88,7 +88,7 @@ fn fuzz_safetensors() {
 fn fuzz_import() {
     let (folder, cache) = (copy_of("lfm2-plain"), TempDir::new().unwrap());
     let model = choice(folder.path(), Some("F32"), EngineKind::Llama);
-    let imports = || load(&model, &task(cache.path())).is_ok_and(|files| answers(&pair(files)[0]));
+    let imports = || load(&model, &errand(cache.path())).is_ok_and(|files| answers(&pair(files)[0]));
     for name in [
         "config.json",
         "processor_config.json",

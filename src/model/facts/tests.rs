@@ -3,13 +3,13 @@ use tempfile::TempDir;
 use super::*;
 use crate::model::{
     EngineKind,
-    files::tests::{choice, fixture, load, pair, task},
+    files::tests::{choice, errand, fixture, load, pair},
     gguf::{Kind, Value},
 };
 
 fn headers(name: &str) -> [Header; 2] {
     let cache = TempDir::new().unwrap();
-    let files = load(&choice(fixture(name), None, EngineKind::Llama), &task(cache.path()));
+    let files = load(&choice(fixture(name), None, EngineKind::Llama), &errand(cache.path()));
     pair(files.unwrap()).map(|path| Header::open(&path).unwrap())
 }
 

@@ -9,7 +9,7 @@ use crate::{
     fuzz,
     model::{
         EngineKind,
-        files::tests::{choice, fixture, load, pair, task},
+        files::tests::{choice, errand, fixture, load, pair},
         gguf::{Header, Kind, Tensor, Value, Writer},
     },
 };
@@ -129,7 +129,7 @@ fn write(path: &Path, header: &Header) {
 
 fn sweep(name: &str) {
     let folder = TempDir::new().unwrap();
-    let sound = pair(load(&choice(fixture(name), None, EngineKind::Llama), &task(folder.path())).unwrap());
+    let sound = pair(load(&choice(fixture(name), None, EngineKind::Llama), &errand(folder.path())).unwrap());
     let sound = sound.map(|path| Header::open(&path).unwrap());
     let paths = ["decoder.gguf", "mmproj.gguf"].map(|name| folder.path().join(name));
     let restore = |file: usize| write(&paths[file], &sound[file]);

@@ -36,7 +36,7 @@ pub fn ensure(session: &Session, commit: &str, entry: &Entry, blob: &Path) -> Re
                 .err()
                 .unwrap_or_else(|| session.failure(&format!("{} is cut off", entry.name))));
         }
-        session.task.check()?;
+        session.errand.check()?;
         held = now;
     }
     if held > entry.size || entry.blob.len() == SHA256_DIGITS && sha256(session, entry, &path)? != entry.blob
@@ -66,7 +66,7 @@ fn append(
     {
         part.write_all(&chunk).map_err(ModelError::disk(path))?;
         held += chunk.len() as u64;
-        session.task.report(&step, held.min(entry.size), entry.size)?;
+        session.errand.report(&step, held.min(entry.size), entry.size)?;
     }
     Ok(())
 }
@@ -82,6 +82,6 @@ fn sha256(session: &Session, entry: &Entry, path: &Path) -> Result<String, Model
         }
         hasher.update(&buffer[..count]);
         done += count as u64;
-        session.task.report(&step, done, entry.size)?;
+        session.errand.report(&step, done, entry.size)?;
     }
 }
