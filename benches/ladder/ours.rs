@@ -19,6 +19,7 @@ pub async fn time(client: &Client, work: &Work) -> Result<Timing> {
             sampling: None,
         }),
         draft: work.draft.clone(),
+        no_cache: work.no_cache,
         ..Default::default()
     };
     let began = Instant::now();

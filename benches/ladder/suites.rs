@@ -183,7 +183,8 @@ impl Contenders {
         for repeat in 0..self.repeats {
             let mut draft = None;
             for (number, row) in (2 * repeat..).zip(&mut rows) {
-                let plain = self.time(PLAIN, &story(number)).await?;
+                // The speed of a step differs by a tenth between processes, so one daemon does both.
+                let plain = self.time(CACHED, &Work { no_cache: true, ..story(number) }).await?;
                 row.samples[PLAIN].push(decoding(&plain));
                 if self.peer.is_some() {
                     row.samples[PEER].push(decoding(&self.time(PEER, &story(number)).await?));

@@ -49,11 +49,12 @@ pub struct Work {
     /// The answer's length is forced, so that all contenders do the same work.
     pub tokens: u32,
     pub draft: String,
+    pub no_cache: bool,
 }
 
 impl Work {
     pub fn new(turns: impl Into<Vec<Turn>>, tokens: u32) -> Self {
-        Self { turns: turns.into(), tokens, draft: String::new() }
+        Self { turns: turns.into(), tokens, draft: String::new(), no_cache: false }
     }
 }
 

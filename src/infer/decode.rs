@@ -98,7 +98,7 @@ impl Decoder {
         text.push(begun.as_bytes());
         Ok(Self {
             chooser: Chooser::new(decoding.sampling),
-            draft: Draft::new(draft.map(|text| language.vocabulary.tokenize_text(text)).unwrap_or_default()),
+            draft: Draft::new(draft, &language.vocabulary),
             tokens: Vec::new(),
             fed: 0,
             guess: Vec::new(),

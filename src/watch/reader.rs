@@ -132,7 +132,6 @@ impl Reader {
         if let Some(sight) = self.unread.clone() {
             self.waiting_since.get_or_insert_with(Instant::now);
             if must_wait && let Some(answer) = self.answerer.cached(self.request(&sight)) {
-                self.tokens(sight.frame, 0, answer.text.clone());
                 self.publish(&sight, answer);
             }
         } else {
@@ -168,6 +167,8 @@ impl Reader {
                 self.waiting_since = None;
             }
             Progress::Thought(_) => {}
+            // It is from the cache, and its reading comes with it.
+            Progress::Text(_) if !asked.started => {}
             Progress::Text(text) => {
                 let (frame, offset) = (asked.sight.frame, asked.text_bytes);
                 asked.text_bytes += text.len();

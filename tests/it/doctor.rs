@@ -26,3 +26,14 @@ async fn a_missing_screen_and_a_model_that_cannot_read_are_named() {
     let [("capture", screen), ("reading", reading)] = failures(&lines)[..] else { panic!("{lines:?}") };
     assert!(screen.contains("DISPLAY") && reading.contains("--model"));
 }
+
+#[tokio::test]
+async fn a_gpu_library_that_does_not_load_is_reported() {
+    let home = Home::new().with_env("GGML_BACKEND_PATH", "./missing.so");
+    let _daemon = home.daemon(TINY_MODEL, "").await;
+    home.run(&["ask", "--max-tokens", "1", "Hello?"]).await;
+    for args in [&["status"][..], &["status", "--json"], &["doctor", "--model", TINY_MODEL]] {
+        let printed = home.run(args).await.stdout;
+        assert!(printed.contains("gave no GPU") && printed.contains("missing.so"), "{printed}");
+    }
+}

@@ -5,12 +5,14 @@ use std::{
     cell::RefCell,
     env,
     ffi::{CStr, CString, c_char, c_void},
+    mem::ManuallyDrop,
     os::unix::ffi::OsStrExt,
     path::Path,
     ptr::{self, NonNull},
     sync::OnceLock,
 };
 
+use libloading::Library;
 use llama_cpp_sys_2 as sys;
 
 use crate::model::ModelError;
@@ -35,15 +37,24 @@ pub fn start() {
             sys::llama_backend_init();
         }
         // `ggml_backend_load_all` would also load whatever lies in the current folder.
-        let library =
-            CString::new(env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty())?.as_bytes()).ok()?;
-        // SAFETY: the user vouches for the library. The call returns null on failure.
-        let loaded = unsafe { sys::ggml_backend_load(library.as_ptr()) };
-        Some(match loaded.is_null() {
-            true => format!("the library that {LIBRARY_VARIABLE} names did not load: {}", take_error()),
-            false => format!("the library that {LIBRARY_VARIABLE} names found no GPU: check the driver"),
-        })
+        let path = env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty())?;
+        let cause =
+            load_library(Path::new(&path)).map_or_else(|error| format!("{error:#}"), |()| take_error());
+        Some(format!("the library that {LIBRARY_VARIABLE} names gave no GPU: {cause}"))
     });
+}
+
+fn load_library(path: &Path) -> anyhow::Result<()> {
+    type SetLog = unsafe extern "C" fn(sys::ggml_log_callback, *mut c_void);
+    // SAFETY: the user vouches for the library, and `SetLog` is as ggml.h declares it. The library
+    // is never closed, so the callback stays in place. `ggml_backend_load` logs its failures.
+    unsafe {
+        // It brings its own copy of ggml's core, which would write to stderr at every token.
+        let library = ManuallyDrop::new(Library::new(path)?);
+        library.get::<SetLog>(b"ggml_log_set")?(Some(log), ptr::null_mut());
+        sys::ggml_backend_load(c_path(path)?.as_ptr());
+    }
+    Ok(())
 }
 
 unsafe extern "C" fn log(level: sys::ggml_log_level, message: *const c_char, _: *mut c_void) {
@@ -114,7 +125,9 @@ pub fn cpu_features() -> Vec<String> {
         unsafe { text(sys::llama_print_system_info()) }
     });
     let cpu = SYSTEM_INFO.rsplit("CPU :").next().unwrap_or_default();
-    cpu.split('|').filter_map(|entry| entry.trim().strip_suffix(" = 1")).map(str::to_owned).collect()
+    // Another back end's features may follow, after its name.
+    let entries = cpu.split('|').take_while(|entry| !entry.contains(" : "));
+    entries.filter_map(|entry| entry.trim().strip_suffix(" = 1")).map(str::to_owned).collect()
 }
 
 /// # Safety

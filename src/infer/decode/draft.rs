@@ -1,12 +1,15 @@
 //! Guessing the next tokens from an earlier answer.
 //!
-//! A guessed token costs about a fifth of a step to check, and a rejected guess is paid for twice,
+//! A guessed token costs up to a third of a step to check, and a rejected guess is paid for twice,
 //! because what was accepted of it has to be fed again. So guesses start short, grow while they
 //! hold, and pause for longer after each one that did not pay.
 
-use crate::model::Token;
+use std::mem;
 
-const FIRST_WINDOW: usize = 5;
+use crate::model::{Token, Vocabulary};
+
+/// With the token ahead of them, these fill one tile of a CPU's matrix kernel.
+const FIRST_WINDOW: usize = 3;
 const WIDEST_WINDOW: usize = 48;
 const GROWTH: usize = 4;
 /// Accepted tokens that make up for a rejection.
@@ -16,6 +19,8 @@ const CONTEXT: usize = 8;
 
 pub struct Draft {
     tokens: Vec<Token>,
+    /// An answer is stored without its leading space. These are its tokens with one.
+    spaced: Vec<Token>,
     window: usize,
     pause: usize,
     /// No guess is made until the answer is this long.
@@ -23,12 +28,17 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn new(tokens: Vec<Token>) -> Self {
-        Self { tokens, window: FIRST_WINDOW, pause: 1, resume_at: 0 }
+    pub fn new(text: Option<&str>, vocabulary: &Vocabulary) -> Self {
+        let spell = |start| text.map(|text| vocabulary.tokenize_text(&format!("{start}{text}")));
+        let [tokens, spaced] = ["", " "].map(|start| spell(start).unwrap_or_default());
+        Self { tokens, spaced, window: FIRST_WINDOW, pause: 1, resume_at: 0 }
     }
 
     /// What follows `answer` in the draft, up to `room` tokens.
-    pub fn guess(&self, answer: &[Token], room: usize) -> &[Token] {
+    pub fn guess(&mut self, answer: &[Token], room: usize) -> &[Token] {
+        if !self.spaced.is_empty() && self.spaced.first() == answer.first() {
+            self.tokens = mem::take(&mut self.spaced);
+        }
         let rest = self
             .place(answer)
             .filter(|_| answer.len() >= self.resume_at)
@@ -46,7 +56,6 @@ impl Draft {
         };
         let at = (1..=self.tokens.len())
             .max_by_key(|&at| (likeness(at), usize::MAX - at.abs_diff(answer.len())))?;
-        // An answer is stored without its leading space, so its first token may be spelt otherwise.
         (likeness(at) >= 2 || (likeness(at) == 1 && answer.len() <= 2)).then_some(at)
     }
 

@@ -28,8 +28,8 @@ use crate::{
 /// How long the queue must stay empty before work is done in advance: a client that sends one
 /// request after another should not wait behind it.
 const IDLE_BEFORE_PREPARING: Duration = Duration::from_millis(100);
-/// Where requests can run together, how long the first waits for the next. Those of watches that
-/// change together come about this far apart.
+/// Where requests can run together and lately have, how long one waits for the next. Those of
+/// watches that change together come about this far apart.
 const GATHERING: Duration = Duration::from_micros(250);
 
 pub enum Command {
@@ -47,6 +47,8 @@ pub struct Worker {
     /// Those who wait for an unload. No job starts while there are any.
     unloads: Vec<oneshot::Sender<()>>,
     pacing: Pacing,
+    /// Whether the last turn had several requests, or another came during it.
+    had_company: bool,
     /// When the model was last needed, and the answer cache's hits up to then.
     last_use: (Instant, u64),
     answers: Arc<Answers>,
@@ -69,6 +71,7 @@ impl Worker {
             runner: None,
             queue: Queue::default(),
             unloads: Vec::new(),
+            had_company: false,
             pacing: Pacing::new(Instant::now()),
             last_use: (Instant::now(), 0),
             answers,
@@ -95,7 +98,11 @@ impl Worker {
     fn patience(&self) -> Duration {
         let rest = self.pacing.rest_left(Instant::now());
         let has_room = self.runner.as_ref().is_some_and(|runner| self.queue.len() < runner.batch());
-        let gathering = if has_room && !self.queue.has_started_jobs() { GATHERING } else { Duration::ZERO };
+        let gathering = if has_room && self.had_company && !self.queue.has_started_jobs() {
+            GATHERING
+        } else {
+            Duration::ZERO
+        };
         if !self.unloads.is_empty() {
             Duration::ZERO
         } else if self.queue.has_asks() {
@@ -129,7 +136,10 @@ impl Worker {
 
     fn obey(&mut self, command: Command) {
         match command {
-            Command::Answer(ticket) => self.queue.push(*ticket),
+            Command::Answer(ticket) => {
+                self.had_company |= ticket.request.waiting_since < self.last_use.0;
+                self.queue.push(*ticket);
+            }
             Command::Load(reply) => _ = reply.send(self.load()),
             Command::Unload(settings, reply) => {
                 self.settings = settings;
@@ -172,6 +182,7 @@ impl Worker {
             runner.take_turn(&mut cohort)
         });
         let worked = began.elapsed();
+        self.had_company = cohort.len() > 1;
         self.pacing.charge(began, worked, self.settings.time_budget);
         self.tally.update(|counters| counters.model_micros += worked.as_micros() as u64);
         match outcome {
@@ -206,6 +217,9 @@ impl Worker {
         });
         match loaded.map_err(InferError::from).and_then(|loaded| Ok(loaded?)) {
             Ok((runner, files)) => {
+                if runner.batch() > 1 {
+                    memory::keep_freed();
+                }
                 self.state.send_replace(ModelState::Ready { hardware: runner.hardware(), files });
                 self.runner = Some(runner);
                 self.note_use();

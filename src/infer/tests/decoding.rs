@@ -36,7 +36,7 @@ async fn a_draft_that_holds_saves_steps_and_one_that_fails_is_given_up() {
     let sea = infer.ask(uncached(&story("the sea"))).finish().await.unwrap();
     let repeated = infer.ask(drafted(&story("the sea"), &sea.text)).finish().await.unwrap();
     assert_eq!((&repeated.text, sea.work.steps), (&sea.text, 63));
-    assert!(repeated.work.steps <= 8, "{} steps", repeated.work.steps);
+    assert!(repeated.work.steps <= 4, "{} steps", repeated.work.steps);
 
     let before = infer.counters();
     infer.ask(drafted(&story("the sun"), &sea.text)).finish().await.unwrap();
