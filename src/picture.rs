@@ -12,9 +12,13 @@ use std::{
 };
 
 use image::RgbImage;
+use rayon::prelude::*;
 
 pub use self::{codec::DecodeError, rect::Rect, resize::Filter};
 use crate::digest::Digest;
+
+/// A frame is hashed in stripes, side by side. A HUD's crop is one stripe, and wakes no thread.
+const STRIPE_BYTES: usize = 512 << 10;
 
 /// An immutable 8-bit RGB image that is cheap to clone.
 #[derive(Clone)]
@@ -51,9 +55,14 @@ impl Picture {
         self.image().as_raw()
     }
 
-    /// Covers the size and every pixel, and is computed once.
+    /// Covers the size and every pixel, and is kept once it is known.
     pub fn digest(&self) -> Digest {
-        *self.0.digest.get_or_init(|| Digest::of(&(self.size(), self.rgb())))
+        if let Some(known) = self.0.digest.get() {
+            return *known;
+        }
+        // Not inside `get_or_init`: while this thread waits, rayon may have it ask for the same digest.
+        let stripes: Vec<_> = self.rgb().par_chunks(STRIPE_BYTES).map(Digest::of_bytes).collect();
+        *self.0.digest.get_or_init(|| Digest::of(&(self.size(), stripes)))
     }
 
     /// The part of `rect` that lies in the picture, if any.
@@ -116,6 +125,17 @@ mod tests {
         let picture = |w, h| Picture::from(RgbImage::from_raw(w, h, (0..36).collect()).unwrap());
         assert_ne!(picture(4, 3).digest(), picture(3, 4).digest());
         assert_eq!(picture(4, 3).digest(), picture(4, 3).digest());
+    }
+
+    #[test]
+    fn every_stripe_of_a_frame_counts_and_so_does_its_place() {
+        let marked = |at: usize| {
+            let mut rgb = vec![0; 1000 * 600 * 3];
+            rgb[at] = 1;
+            Picture::from(RgbImage::from_raw(1000, 600, rgb).unwrap()).digest()
+        };
+        let places = [0, STRIPE_BYTES - 1, STRIPE_BYTES, 2 * STRIPE_BYTES, 1000 * 600 * 3 - 1];
+        assert_eq!(std::collections::HashSet::from(places.map(marked)).len(), places.len());
     }
 
     #[test]
