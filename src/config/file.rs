@@ -17,6 +17,7 @@ use super::{
     remote::RawRemote,
     tcp::RawTcp,
     trigger::{self, RawTrigger},
+    values,
     web::RawWeb,
 };
 use crate::{
@@ -161,12 +162,10 @@ fn model_name(name: &str, config: &Path) -> Result<String, KeyError> {
         return Err(refuse("is empty; give a hub name or a folder"));
     }
     let beside: PathBuf = config.with_file_name(name).components().collect();
-    let path = match Path::new(name).strip_prefix("~") {
-        Ok(rest) => {
-            std::env::home_dir().ok_or_else(|| refuse("`~` needs a home folder: set HOME"))?.join(rest)
-        }
-        Err(_) if name.starts_with('.') || beside.exists() => beside,
-        Err(_) => return Ok(name.to_owned()),
+    let path = match values::under_home("model", name)? {
+        Some(path) => path,
+        None if name.starts_with('.') || beside.exists() => beside,
+        None => return Ok(name.to_owned()),
     };
     path.into_os_string().into_string().map_err(|_| refuse("its full path is not UTF-8; move the model"))
 }

@@ -1,12 +1,12 @@
 //! Checks on kinds of value that several tables have.
 
 use std::{
-    env,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use super::{KeyError, WatchConfig, near_miss};
+use crate::paths;
 
 const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 60 * 60);
 
@@ -35,13 +35,12 @@ pub(super) fn file(key: &'static str, typed: &str, config: &Path) -> Result<Path
     if typed.trim().is_empty() {
         return Err(KeyError::new(key, "needs the name of a file"));
     }
-    let path = match Path::new(typed).strip_prefix("~") {
-        Ok(rest) => {
-            env::home_dir().ok_or_else(|| KeyError::new(key, "`~` needs a home folder: set HOME"))?.join(rest)
-        }
-        Err(_) => config.with_file_name(typed).components().collect(),
-    };
+    let path = under_home(key, typed)?.unwrap_or_else(|| config.with_file_name(typed).components().collect());
     if path == config { Err(KeyError::new(key, "names this config file")) } else { Ok(path) }
+}
+
+pub(super) fn under_home(key: &'static str, typed: &str) -> Result<Option<PathBuf>, KeyError> {
+    paths::under_home(typed).map_err(|_| KeyError::new(key, "`~` needs a home folder: set HOME"))
 }
 
 /// The watch that a `watch` key names.

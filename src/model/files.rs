@@ -104,10 +104,8 @@ fn gguf(pair: [PathBuf; 2]) -> Result<ModelFiles, ModelError> {
 }
 
 fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, Picked), ModelError> {
-    let path = match (choice.name.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => PathBuf::from(&choice.name),
-    };
+    let typed = Path::new(&choice.name);
+    let path = paths::under_home(&choice.name).map_err(ModelError::disk(typed))?.unwrap_or(typed.to_owned());
     let pick = |names: &[String]| pick::from_listing(names, choice);
     if path.is_dir() {
         let picked = pick(&list(&path)?).map_err(ModelError::unusable(&path))?;
