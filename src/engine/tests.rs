@@ -22,6 +22,15 @@ fn llama_matches_transformers() {
     }
 }
 
+#[test]
+fn pixels_that_fill_no_patch_are_not_seen() {
+    let engine = &mut *load(&tiny("lfm2-plain", EngineKind::Llama)).engine;
+    let mut encode = |view| engine.encode(&[view], &CancellationToken::new());
+    let view = formula((64, 32), 1);
+    assert_eq!(encode(view.pad((70, 47), (0, 0), [255; 3])).unwrap(), encode(view.clone()).unwrap());
+    assert!(encode(view.pad((80, 32), (0, 0), [255; 3])).is_err(), "half a token is left over");
+}
+
 #[cfg(feature = "mlx")]
 #[test]
 fn mlx_matches_transformers() {

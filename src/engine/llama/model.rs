@@ -35,7 +35,7 @@ impl Model {
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
             params.split_mode = sys::LLAMA_SPLIT_MODE_NONE;
             // With no split, llama.cpp insists on a main GPU unless told that there is none.
-            params.main_gpu = if backend::gpu_name().is_some() { 0 } else { -1 };
+            params.main_gpu = if backend::gpu().is_some() { 0 } else { -1 };
             sys::llama_model_load_from_file(file.as_ptr(), params)
         };
         NonNull::new(model).map(Self).ok_or_else(|| backend::unloadable(path))

@@ -74,6 +74,7 @@ fn refuses_what_llama_cpp_would_abort_on() {
         refused(&|pair| pair[file].set(key, value.clone()), expected);
     }
     refused(&|[_, tower]| tower.tensors.retain(|it| it.name != "v.blk.1.attn_k.weight"), "lacks the tensor");
+    refused(&|[_, tower]| tower.tensors[0].name = "v.pre_ln.weight".to_owned(), "not a plain SigLIP");
     refused(&|[text, _]| text.tensors.iter_mut().for_each(|it| it.kind = Kind::F16), "must be F32");
     let narrow = |tensor: &mut crate::model::gguf::Tensor| tensor.shape[0] = 64;
     refused(

@@ -8,6 +8,10 @@ use crate::{
     model::gguf::{Header, Kind},
 };
 
+/// Parts that other towers have. Leaving one out would give wrong features without an error.
+const FOREIGN_PARTS: [&str; 7] =
+    [".pre_ln.", ".class_embd", ".ffn_gate.", ".ls1.", ".ls2.", ".out_scale.", "_norm."];
+
 pub struct Tower<'a> {
     header: &'a Header,
     kind: &'a str,
@@ -51,6 +55,12 @@ impl<'a> Tower<'a> {
 
     /// Gives the width of a token's features.
     pub fn check(&self) -> Result<u64> {
+        let is_foreign =
+            |name: &str| name.starts_with("v.") && FOREIGN_PARTS.iter().any(|part| name.contains(part));
+        let foreign = self.header.tensors.iter().find(|tensor| is_foreign(&tensor.name));
+        if let Some(tensor) = foreign.filter(|_| self.kind != "qwen3vl_merger") {
+            bail!("its tower is not a plain SigLIP: it has the tensor {}", tensor.name);
+        }
         self.check_embeddings()?;
         self.check_layers()?;
         self.check_projection()
@@ -101,6 +111,10 @@ impl<'a> Tower<'a> {
             _ => self.shape(table)?[0].isqrt(),
         };
         self.expect(table, &[side * side, self.width])?;
+        ensure!(
+            self.kind != "idefics3" || side.is_multiple_of(self.merge),
+            "its tile is not made of whole tokens"
+        );
         let resizable =
             self.kind == "idefics3" || self.header.tensor(table).is_some_and(|it| it.kind == Kind::F32);
         ensure!(resizable, "the tensor {table} must be F32");

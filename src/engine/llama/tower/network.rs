@@ -139,7 +139,8 @@ fn biased<'a>(graph: &Builder<'a>, input: Tensor<'a>, module: &str) -> Tensor<'a
 
 fn upload(file: &Contents, device: Device) -> Result<Weights> {
     let stacks = stacks(&file.header)?;
-    // The published weights were trained in BF16, so they lose nothing on the way back to it.
+    // The published weights were trained in BF16, so they lose nothing on the way back to it. A
+    // fine-tune in a wider type is rounded to the same precision.
     let in_bf16 = device.prefers_bf16();
     let held = |kind| if in_bf16 && kind == Kind::F16 { Kind::BF16 } else { kind };
     let layouts: Vec<_> =

@@ -42,11 +42,15 @@ impl Patches {
         })
     }
 
-    /// `None` unless the view is made of whole tokens.
+    /// `None` unless the view's patches make whole tokens. Less than a patch may be left over, and is
+    /// not seen: SmolVLM 2B has patches of 14 pixels on a tile of 384.
     pub fn grid(&self, view: &Picture) -> Option<Grid> {
-        let (side, (width, height)) = ((self.patch * self.merge) as u32, view.size());
-        let grid = (width / side, height / side);
-        (grid.0 * grid.1 > 0 && (grid.0 * side, grid.1 * side) == (width, height)).then_some(grid)
+        let (patch, merge) = (self.patch as u32, self.merge as u32);
+        let tokens = |pixels| {
+            let patches: u32 = pixels / patch;
+            (patches > 0 && patches.is_multiple_of(merge)).then_some(patches / merge)
+        };
+        tokens(view.width()).zip(tokens(view.height()))
     }
 
     /// Each patch's column and row.

@@ -56,6 +56,8 @@ impl Siglip {
         let file = Contents::open(path)?;
         let load = || {
             let network = Network::load(&file, projector, Device::open(threads)?)?;
+            // A device that lacks an operation should fail now, and not at the first picture.
+            network.graph(Shape { views: 1, tokens: 1, padded: false })?;
             anyhow::Ok(Self {
                 runs: LruCache::unbounded(),
                 patches: Patches::load(&file, &network)?,
