@@ -1,6 +1,6 @@
-# By itself, llama.cpp is built for AVX2. This adds what else the machine has, except for an archive.
+# By itself, llama.cpp is built for AVX2. This adds what else the machine has, unless PORTABLE is set.
 
-cpu_has = $(if $(filter dist,$(MAKECMDGOALS)),OFF,$(shell grep -qw $1 /proc/cpuinfo && echo ON || echo OFF))
+cpu_has = $(if $(PORTABLE),OFF,$(shell grep -qw $1 /proc/cpuinfo && echo ON || echo OFF))
 
 ifeq ($(shell uname -sm),Linux x86_64)
 export GGML_AVX_VNNI := $(call cpu_has,avx_vnni)

@@ -3,7 +3,7 @@
 .PHONY: cuda-library bench-gpu
 
 # A back end needs both a device and its compiler. `FEATURES=` builds for the CPU alone.
-ifeq ($(shell uname -s),Linux)
+ifeq ($(shell uname -s)$(PORTABLE),Linux)
 ifneq ($(shell command -v nvcc >/dev/null && nvidia-smi --list-gpus >/dev/null 2>&1 && echo found),)
 FEATURES ?= cuda
 else ifneq ($(shell command -v glslc >/dev/null && pkg-config --exists vulkan && vulkaninfo --summary 2>/dev/null | grep -E '(DISCRETE|INTEGRATED)_GPU'),)

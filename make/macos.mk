@@ -27,5 +27,9 @@ lint-workflows: test-tools $(filter $(CARGO_TARGET_DIR)/%,$(ACTIONLINT))
 $(CARGO_TARGET_DIR)/actionlint/bin/actionlint:
 	scripts/conda-forge.sh "$(CARGO_TARGET_DIR)/actionlint" actionlint
 
-dist: build ## Pack a release archive in target/dist
-	scripts/pack.sh "$(GLANCED)" "$(CARGO_TARGET_DIR)/dist" $(if $(filter mlx,$(FEATURES)),"$(MLX_RS_METAL_PATH)/mlx.metallib")
+# CMake keeps the CPU flags of a folder's first build, so on Linux an archive is built in its own.
+DIST_BUILD = $(CARGO_TARGET_DIR)$(if $(filter Linux,$(shell uname -s)),/portable)
+
+dist: ## Pack a release archive in target/dist, for any CPU with AVX2 or for Apple silicon
+	$(MAKE) build PORTABLE=1 CARGO_TARGET_DIR="$(DIST_BUILD)" FEATURES="$(filter mlx,$(FEATURES))"
+	scripts/pack.sh "$(DIST_BUILD)/release/glanced" "$(CARGO_TARGET_DIR)/dist" $(if $(filter mlx,$(FEATURES)),"$(MLX_RS_METAL_PATH)/mlx.metallib")

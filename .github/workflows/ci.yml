@@ -22,6 +22,9 @@ jobs:
         os: [ubuntu-24.04, macos-26]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 180
+    env:
+      # The cached build may be restored on a runner with another CPU.
+      PORTABLE: 1
     steps:
       - uses: actions/checkout@v5
         with:
