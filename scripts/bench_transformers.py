@@ -28,7 +28,9 @@ def main() -> None:
 
     def read(numbers: range, tokens: int) -> float:
         question = {"type": "text", "text": "What number is shown?"}
-        chats = [[{"role": "user", "content": [{"type": "image", "image": crop(n)}, question]}] for n in numbers]
+        chats = [
+            [{"role": "user", "content": [{"type": "image", "image": crop(n)}, question]}] for n in numbers
+        ]
         began = time.perf_counter()
         inputs = processor.apply_chat_template(
             chats, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
