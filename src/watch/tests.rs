@@ -101,6 +101,7 @@ impl Model {
     fn finish(&self, call: usize) {
         let value = self.calls()[call].0;
         self.0.lock().cache.insert(value, answer(value, ServedBy::Cache));
+        self.send(call, Progress::Started);
         self.send(call, Progress::Text(value.to_string()));
         self.send(call, Progress::Done(Ok(answer(value, ServedBy::Model))));
     }

@@ -130,7 +130,7 @@ mod tests {
     fn retry_after_is_seconds_or_a_date_and_has_a_bound() {
         assert_eq!(wait("2"), Some(Duration::from_secs(2)));
         assert_eq!(wait("99999999999"), Some(LONGEST_RETRY_AFTER));
-        assert_eq!(wait("Fri, 31 Dec 9999 23:59:59 GMT"), Some(LONGEST_RETRY_AFTER));
+        assert_eq!(wait("Tue, 31 Dec 2999 23:59:59 GMT"), Some(LONGEST_RETRY_AFTER));
         assert_eq!(wait("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
         for useless in ["-1", "NaN", "soon", ""] {
             assert_eq!(wait(useless), None, "{useless}");

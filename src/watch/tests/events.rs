@@ -8,6 +8,7 @@ async fn a_late_subscriber_gets_the_old_value_as_stale_and_no_half_of_an_answer(
     idle().await;
     assert_eq!(drain(&mut bench.subscribe()), ["Live", "read 0=1"]);
     bench.show(shade(2)).await;
+    bench.model.send(1, Progress::Started);
     bench.model.send(1, Progress::Text("It is ".into()));
     idle().await;
     let mut late = bench.subscribe();
@@ -24,7 +25,7 @@ async fn a_slow_subscriber_skips_to_the_newest_and_is_told_how_much() {
         bench.show(shade(1 + frame as u8 % 2)).await;
     }
     let (all, last) = (1 + bench.told().await.len(), BACKLOG - 1);
-    assert_eq!(all, 2 + 3 * BACKLOG);
+    assert_eq!(all, 2 + 2 * BACKLOG + 2, "two states, each change and reading, and two answers' tokens");
     let expected = format!("skipped {}, Live, changed {last}, read {last}=2", all - 3);
     assert_eq!(drain(&mut slow).join(", "), expected);
 }

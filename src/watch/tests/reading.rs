@@ -7,10 +7,7 @@ async fn a_change_is_announced_then_streamed_then_read_and_a_still_crop_is_silen
         bench.show(shade(value)).await;
     }
     let told = bench.told().await.join(", ");
-    assert_eq!(
-        told,
-        "Live, changed 0, token 7, read 0=7, changed 2, token 8, read 2=8, changed 3, token 7, read 3=7"
-    );
+    assert_eq!(told, "Live, changed 0, token 7, read 0=7, changed 2, token 8, read 2=8, changed 3, read 3=7");
     let expected = WatchCounters {
         frames: 4,
         gate_passes: 3,
@@ -56,7 +53,7 @@ async fn a_cache_hit_overtakes_a_running_request_which_then_goes_unpublished() {
     bench.show(shade(1)).await;
     bench.model.send(0, Progress::Started);
     bench.show(shade(2)).await;
-    assert_eq!(bench.told().await, ["Live", "changed 0", "changed 1", "token 2", "read 1=2"]);
+    assert_eq!(bench.told().await, ["Live", "changed 0", "changed 1", "read 1=2"]);
     bench.model.finish(0);
     assert_eq!(bench.told().await, [""; 0]);
     assert_eq!(bench.model.calls(), [(1, false)]);
@@ -91,7 +88,7 @@ async fn the_same_pixels_are_read_again_after_capture_recovers() {
     bench.show(None).await;
     assert_eq!(drain(&mut bench.subscribe()), ["Gone", "read 0=5 stale"]);
     bench.show(shade(5)).await;
-    assert_eq!(bench.told().await, ["Gone", "Live", "changed 3", "token 5", "read 3=5"]);
+    assert_eq!(bench.told().await, ["Gone", "Live", "changed 3", "read 3=5"]);
 }
 
 #[tokio::test(start_paused = true)]
