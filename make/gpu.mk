@@ -6,6 +6,10 @@
 ifeq ($(shell uname -s)$(PORTABLE),Linux)
 ifneq ($(shell command -v nvcc >/dev/null && nvidia-smi --list-gpus >/dev/null 2>&1 && echo found),)
 FEATURES ?= cuda
+# By itself, llama.cpp compiles every kernel once for each generation of card.
+ifndef CMAKE_CUDA_ARCHITECTURES
+export CMAKE_CUDA_ARCHITECTURES := $(shell nvidia-smi --query-gpu=compute_cap --format=csv,noheader | tr -d . | sort -u | sed 's/$$/-real/' | paste -sd ';')
+endif
 else ifneq ($(shell command -v glslc >/dev/null && pkg-config --exists vulkan && vulkaninfo --summary 2>/dev/null | grep -E '(DISCRETE|INTEGRATED)_GPU'),)
 FEATURES ?= vulkan
 endif
@@ -19,5 +23,5 @@ cuda-library: build-tools ## Build the CUDA back end alone, for a binary that la
 
 bench-gpu: build $(PEER) random-450m ## Time reads on a GPU beside llama-server and transformers (slow)
 	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites reads,frames --repeats 21 --pause 20ms \
-		$(addprefix --peer-arg=,--parallel 16 --cache-ram 0 --ctx-checkpoints 0) $(BENCH_FLAGS)
+		$(addprefix --peer-arg=,--gpu-layers 99 --parallel 16 --cache-ram 0 --ctx-checkpoints 0) $(BENCH_FLAGS)
 	"$(VENV)/bin/python" scripts/bench_transformers.py "$(CARGO_TARGET_DIR)/random-450m"
