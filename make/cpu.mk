@@ -1,4 +1,5 @@
 # By itself, llama.cpp is built for AVX2. This adds what else the machine has, unless PORTABLE is set.
+# AMX stays off: GCC 12 optimises away ggml's tile configuration, and the first product then crashes.
 
 cpu_has = $(if $(PORTABLE),OFF,$(shell grep -qw $1 /proc/cpuinfo && echo ON || echo OFF))
 
