@@ -8,6 +8,7 @@ mod tower;
 
 use std::{path::Path, rc::Rc, sync::Arc};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::{
@@ -41,6 +42,9 @@ pub fn load(
 ) -> Result<(Llama, Vocabulary), ModelError> {
     backend::start();
     let gpu = backend::gpu_name();
+    // ggml's Vulkan back end sets a device up at its first use, without a lock.
+    static LOADING: Mutex<()> = Mutex::new(());
+    let _alone = gpu.is_some().then(|| LOADING.lock());
     let model = Arc::new(Model::load(decoder)?);
     // Beside a GPU, the CPU only looks up embeddings, and more threads would spin for nothing.
     let count = if gpu.is_some() { 1 } else { options.threads };
