@@ -21,7 +21,7 @@ use std::fmt;
 pub use self::checkpoint::Checkpoint;
 #[cfg(feature = "mlx")]
 pub use self::checkpoint::{Config as CheckpointConfig, Layer, config::Quantisation};
-pub use self::facts::{Facts, ImageFacts, Lfm2Images};
+pub use self::facts::{Facts, ImageFacts, Lfm2Images, perceptron_modules};
 pub use self::files::{ModelFiles, Weights, resolve};
 pub use self::message::{Message, Part, Role};
 pub use self::prompt::{PromptError, PromptStyle, Prompter, Segment};

@@ -12,6 +12,7 @@ use anyhow::{Result, ensure};
 
 pub use self::decoder::check_vocabulary;
 pub use self::projector::{filter_name, key};
+pub use self::tower::perceptron_modules;
 use super::{Checkpoint, ModelError, checkpoint::Layer, gguf::Header};
 use crate::{digest::Digest, limits, picture::Filter};
 

@@ -12,6 +12,16 @@ use crate::{
 const FOREIGN_PARTS: [&str; 7] =
     [".pre_ln.", ".class_embd", ".ffn_gate.", ".ls1.", ".ls2.", ".out_scale.", "_norm."];
 
+const PERCEPTRON: [&str; 2] = ["ffn_up", "ffn_down"];
+
+/// The two modules of a layer's perceptron, in order. SmolVLM's first files have their names mixed up.
+pub fn perceptron_modules(header: &Header, layer: u64, width: u64) -> [&'static str; 2] {
+    let [up, down] = PERCEPTRON;
+    let matrix = header.tensor(&format!("v.blk.{layer}.{down}.weight"));
+    let widens = matrix.and_then(|matrix| matrix.shape.first()).is_some_and(|&outputs| outputs != width);
+    if widens { [down, up] } else { [up, down] }
+}
+
 pub struct Tower<'a> {
     header: &'a Header,
     kind: &'a str,
@@ -136,10 +146,8 @@ impl<'a> Tower<'a> {
             if self.kind == "qwen3vl_merger" {
                 self.shape(&name("attn_qkv.bias"))?;
             }
-            // SmolVLM's first files have the two names mixed up.
-            let swapped =
-                self.kind == "idefics3" && self.shape(&name("ffn_down.weight"))?.last() == Some(&self.width);
-            let mlp = if swapped { ["ffn_down", "ffn_up"] } else { ["ffn_up", "ffn_down"] };
+            let mlp = perceptron_modules(self.header, index, self.width);
+            ensure!(mlp == PERCEPTRON || self.kind == "idefics3", "{} has the wrong width", name("ffn_down"));
             let output = self.linear(&mlp.map(name), self.width)?;
             ensure!(output == self.width, "{} has the wrong width", name(mlp[1]));
             self.norm(&name("ln1"), self.width)?;

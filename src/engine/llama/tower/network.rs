@@ -9,7 +9,10 @@ use crate::{
         EngineError,
         llama::ggml::{Builder, Device, Graph, Layout, Tensor, Weights},
     },
-    model::gguf::{self, Contents, Kind},
+    model::{
+        gguf::{self, Contents, Kind},
+        perceptron_modules,
+    },
 };
 
 /// The inputs: a row for each patch, and for each view a square that hides its padding.
@@ -64,13 +67,9 @@ impl Network {
         };
         ensure!(header.optional("clip.use_gelu")? == Some(true), "only a tower with GELU is supported");
         let width = number("embedding_length")?;
-        // SmolVLM's first files have the two names mixed up.
-        let perceptron = |layer| {
-            let is_right = outputs(&format!("v.blk.{layer}.ffn_down"))? == width;
-            Ok(if is_right { ["ffn_up", "ffn_down"] } else { ["ffn_down", "ffn_up"] })
-        };
+        let perceptron = |layer| perceptron_modules(header, layer as u64, width as u64);
         Ok(Self {
-            layers: (0..number("block_count")?).map(perceptron).collect::<Result<_>>()?,
+            layers: (0..number("block_count")?).map(perceptron).collect(),
             heads: number("attention.head_count")?,
             epsilon: header.get("clip.vision.attention.layer_norm_epsilon")?,
             projector,
