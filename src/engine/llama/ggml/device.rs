@@ -81,10 +81,15 @@ impl Device {
         self.threads.is_some()
     }
 
-    /// Whether it multiplies BF16 directly, at twice the rate of F16, which it must first widen.
+    /// AMD's cores multiply BF16 at twice the rate of widened F16, and Intel's at half of it.
     pub fn prefers_bf16(&self) -> bool {
+        // Of the two, only AMD has SSE4a.
+        #[cfg(target_arch = "x86_64")]
+        let is_amd = is_x86_feature_detected!("sse4a");
+        #[cfg(not(target_arch = "x86_64"))]
+        let is_amd = false;
         // SAFETY: this returns a constant of the build.
-        self.is_cpu() && unsafe { sys::ggml_cpu_has_avx512_bf16() } != 0
+        self.is_cpu() && is_amd && unsafe { sys::ggml_cpu_has_avx512_bf16() } != 0
     }
 
     pub(super) fn as_ptr(&self) -> sys::ggml_backend_t {
