@@ -8,6 +8,8 @@ use std::{
         net::UnixStream,
     },
     path::{Path, PathBuf},
+    thread,
+    time::Duration,
 };
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -19,6 +21,9 @@ const OWNER_ONLY: u32 = 0o600;
 const BACKLOG: u32 = 1024;
 /// Below the 10,240 that macOS allows.
 const OPEN_FILES: u64 = 4 * limits::SUBSCRIBERS.most as u64;
+/// A daemon that was just killed may hold its socket for a moment longer.
+const RETRIES: u32 = 20;
+const BETWEEN_TRIES: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SocketError {
@@ -47,6 +52,16 @@ impl Drop for Claim {
 
 pub fn listen(path: &Path) -> Result<(UnixListener, Claim), SocketError> {
     make_room_for_clients();
+    for _ in 0..RETRIES {
+        match claim(path) {
+            Err(SocketError::InUse(_)) => thread::sleep(BETWEEN_TRIES),
+            outcome => return outcome,
+        }
+    }
+    claim(path)
+}
+
+fn claim(path: &Path) -> Result<(UnixListener, Claim), SocketError> {
     let failed = |error| SocketError::Io(path.to_owned(), error);
     if fs::symlink_metadata(path).is_ok_and(|file| !file.file_type().is_socket()) {
         return Err(SocketError::NotASocket(path.to_owned()));
@@ -97,4 +112,22 @@ fn bind_privately(path: &Path) -> io::Result<UnixListener> {
     socket.bind(path)?;
     fs::set_permissions(path, Permissions::from_mode(OWNER_ONLY))?;
     socket.listen(BACKLOG)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_daemon_that_is_on_its_way_out_is_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let leaving = listen(&path).unwrap();
+        assert!(matches!(claim(&path), Err(SocketError::InUse(_))));
+        thread::spawn(move || {
+            thread::sleep(BETWEEN_TRIES);
+            drop(leaving);
+        });
+        listen(&path).unwrap();
+    }
 }
