@@ -6,7 +6,7 @@ MODEL ?= HuggingFaceTB/SmolVLM-256M-Instruct
 PEER_BUILD = $(CARGO_TARGET_DIR)/llama-server
 PEER ?= $(PEER_BUILD)/bin/llama-server
 # The peer's native build has AMX, which cpu.mk explains. This flag keeps its weights off it.
-NO_AMX = $(if $(shell grep -sw -m 1 amx_tile /proc/cpuinfo),--peer-arg=--no-repack)
+NO_AMX = $(if $(call cpu_lists,amx_tile),--peer-arg=--no-repack)
 LADDER = $(CARGO) bench $(CARGO_FLAGS) --bench ladder -- --peer "$(PEER)" $(NO_AMX)
 # SmolVLM's smallest setting. As shipped, llama-server enlarges a small crop to 13 tiles.
 PEER_FLAGS = $(if $(findstring SmolVLM,$(MODEL)),--peer-arg=--image-max-tokens --peer-arg=64)
