@@ -146,8 +146,10 @@ impl<'a> Tower<'a> {
             if self.kind == "qwen3vl_merger" {
                 self.shape(&name("attn_qkv.bias"))?;
             }
-            let mlp = perceptron_modules(self.header, index, self.width);
-            ensure!(mlp == PERCEPTRON || self.kind == "idefics3", "{} has the wrong width", name("ffn_down"));
+            let mlp = match self.kind {
+                "idefics3" => perceptron_modules(self.header, index, self.width),
+                _ => PERCEPTRON,
+            };
             let output = self.linear(&mlp.map(name), self.width)?;
             ensure!(output == self.width, "{} has the wrong width", name(mlp[1]));
             self.norm(&name("ln1"), self.width)?;
