@@ -273,6 +273,8 @@ mod tests {
             served_by: proto::ServedBy::Model.into(),
             latency_ms: 1840.2,
             stale: false,
+            truncated: false,
+            overtaken: false,
         };
         let expected = concat!(
             r#"{"id":7,"watch":"health","frame":12,"captured_at":"2026-12-25T10:00:06.012Z","text":"87","#,

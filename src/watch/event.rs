@@ -85,6 +85,10 @@ pub struct Reading {
     pub latency: Duration,
     /// The screen may no longer show this value.
     pub stale: bool,
+    /// The token limit or a loop cut the text short.
+    pub truncated: bool,
+    /// A newer frame had its reading first, so this one was never the watch's current reading.
+    pub overtaken: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

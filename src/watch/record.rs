@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     config::WatchConfig,
-    infer::{Answer, InferError, ServedBy},
+    infer::{Answer, InferError, ServedBy, Stop},
 };
 
 pub(super) struct Record {
@@ -128,6 +128,8 @@ impl Record {
             served_by: answer.served_by,
             latency: sight.seen.elapsed(),
             stale: false,
+            truncated: answer.stop != Stop::End,
+            overtaken: false,
         });
         self.outbox.extend(self.reading().map(Event::Reading));
     }

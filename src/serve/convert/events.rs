@@ -51,6 +51,8 @@ impl From<Reading> for proto::Reading {
             served_by: proto::ServedBy::from(reading.served_by).into(),
             latency_ms: milliseconds(reading.latency),
             stale: reading.stale,
+            truncated: reading.truncated,
+            overtaken: reading.overtaken,
         }
     }
 }

@@ -132,5 +132,6 @@ fn reading(row: &Row) -> rusqlite::Result<Reading> {
         served_by: ServedBy::from_str_name(&served_by).unwrap_or_default().into(),
         latency_ms: row.get(8)?,
         stale: row.get(9)?,
+        ..Reading::default()
     })
 }

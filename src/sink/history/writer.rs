@@ -207,6 +207,8 @@ mod tests {
             served_by: ServedBy::Model,
             latency: Duration::ZERO,
             stale: false,
+            truncated: false,
+            overtaken: false,
         })
     }
 
