@@ -6,7 +6,7 @@ CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 export CARGO_TARGET_DIR
 
-# FEATURES lists Cargo features. The default is `mlx` on Apple silicon, and elsewhere suits the GPU.
+# FEATURES lists Cargo features. The default is `mlx` on Apple silicon with Xcode, and elsewhere suits the GPU.
 CARGO_FLAGS = --locked $(if $(FEATURES),--features "$(FEATURES)")
 GLANCED = $(CARGO_TARGET_DIR)/release/glanced
 VENV = $(CARGO_TARGET_DIR)/venv
@@ -63,7 +63,7 @@ $(VENV)/ready: scripts/lint-requirements.txt tests/clients/requirements.txt exam
 	touch "$@"
 
 build-tools:
-	@scripts/setup.sh build
+	@FEATURES="$(FEATURES)" scripts/setup.sh build
 
 test-tools: build-tools
 	@scripts/setup.sh test

@@ -51,8 +51,9 @@ fn main() -> Result<()> {
         fs::write(&file, "")?;
         let db = Connection::open(&file)?;
         db.pragma_update(None, "journal_mode", "WAL")?;
-        db.execute_batch(include_str!("../src/sink/history/schema.sql"))?;
+        db.execute_batch(include_str!("../src/sink/history/schema/1.sql"))?;
         db.execute_batch(FILL)?;
+        db.execute_batch(include_str!("../src/sink/history/schema/2.sql"))?;
         fs::write(&config, "[history]\nfile = \"history.db\"")?;
     }
     println!("{} MB; the median of {RUNS} runs, with --limit 100 --json", fs::metadata(&file)?.len() >> 20);

@@ -5,7 +5,7 @@
 ifeq ($(shell uname -s),Darwin)
 # MLX's build puts its Metal library here, and `glanced service install` takes it from here.
 MLX_SYS := $(shell awk -F '"' 'found { print $$2; exit } $$2 == "mlx-sys" && /^name/ { found = 1 }' Cargo.lock)
-export MLX_RS_METAL_PATH ?= $(HOME)/.mlx/lib/glanced-mlx-sys-$(MLX_SYS)
+export MLX_RS_METAL_PATH ?= $(HOME)/.mlx/lib/glanced-mlx-sys-$(MLX_SYS)-$(MACOSX_DEPLOYMENT_TARGET)
 else
 lint: lint-macos
 endif
@@ -27,8 +27,9 @@ lint-workflows: test-tools $(filter $(CARGO_TARGET_DIR)/%,$(ACTIONLINT))
 $(CARGO_TARGET_DIR)/actionlint/bin/actionlint:
 	scripts/conda-forge.sh "$(CARGO_TARGET_DIR)/actionlint" actionlint
 
-# CMake keeps the CPU flags of a folder's first build, so on Linux an archive is built in its own.
-DIST_BUILD = $(CARGO_TARGET_DIR)$(if $(filter Linux,$(shell uname -s)),/portable)
+# CMake keeps the CPU flags and deployment target of a folder's first build, so where those suit only
+# this machine, an archive is built in its own.
+DIST_BUILD = $(CARGO_TARGET_DIR)$(if $(filter Linux,$(shell uname -s))$(M5_TARGET),/portable)
 
 dist: ## Pack a release archive in target/dist, for any CPU with AVX2 or for Apple silicon
 	$(MAKE) build PORTABLE=1 CARGO_TARGET_DIR="$(DIST_BUILD)" FEATURES="$(filter mlx,$(FEATURES))"

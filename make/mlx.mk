@@ -5,9 +5,17 @@
 PLATFORM := $(shell uname -sm)
 
 ifeq ($(PLATFORM),Darwin arm64)
+M5_TARGET := $(shell scripts/m5-target.sh)
+# MLX needs the Metal compiler, which the command-line tools lack. llama.cpp does not, as it compiles
+# its kernels when it starts. An archive must have both engines.
+ifneq ($(shell xcrun -sdk macosx metal --version >/dev/null 2>&1 && echo found)$(filter dist,$(MAKECMDGOALS)),)
 FEATURES ?= mlx
-# The oldest release that MLX runs on.
-export MACOSX_DEPLOYMENT_TARGET ?= 14.0
+endif
+# The oldest release that MLX runs on, unless this Mac gains from a newer one.
+ifndef MACOSX_DEPLOYMENT_TARGET
+MACOSX_DEPLOYMENT_TARGET := $(or $(if $(PORTABLE)$(filter dist,$(MAKECMDGOALS)),,$(M5_TARGET)),14.0)
+endif
+export MACOSX_DEPLOYMENT_TARGET
 export CMAKE_PROJECT_INCLUDE = $(CURDIR)/cmake/rename-gguf-symbol.cmake
 build-tools: renamed-gguf-symbol
 endif

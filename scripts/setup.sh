@@ -49,6 +49,16 @@ conda_install() {
     fi
 }
 
+# Says what a missing Metal compiler means for a build with these FEATURES, before minutes are spent on it.
+check_metal() {
+    if [ "$(uname -m)" != arm64 ] || xcrun -sdk macosx metal --version >/dev/null 2>&1; then return; fi
+    fix="install Xcode, select it with xcode-select --switch, and run xcodebuild -downloadComponent MetalToolchain"
+    case "${FEATURES-}" in
+    *mlx*) fail "MLX needs the Metal compiler, which is missing: $fix" ;;
+    *) echo "There is no Metal compiler, so llama.cpp alone will run the model, on the GPU. For MLX too, $fix" >&2 ;;
+    esac
+}
+
 case "${1-}" in
 build)
     debian="build-essential ca-certificates cmake git libclang-dev pkg-config"
@@ -81,6 +91,7 @@ has cargo || fail "Rust is missing: install it from https://rustup.rs"
 # shellcheck disable=SC2086 # lists of words
 if [ "$(uname -s)" = Darwin ]; then
     xcode-select -p >/dev/null 2>&1 || fail "Apple's compilers are missing: run xcode-select --install"
+    [ "$1" != build ] || check_metal
     brew_install $mac
 elif has apt-get; then
     apt_install $debian

@@ -3,8 +3,11 @@
 mod area;
 mod changes;
 mod choose;
+mod exclusions;
+mod fold;
 #[cfg(target_os = "macos")]
 mod macos;
+mod names;
 mod replay;
 mod still;
 #[cfg(any(target_os = "macos", test))]
@@ -21,6 +24,7 @@ use std::{
 };
 
 pub use self::{
+    exclusions::Exclusions,
     replay::{Frame, Replay, ReplayError},
     still::Still,
 };
@@ -42,9 +46,8 @@ pub trait Screen: Send + Sync {
     /// Neither blocks nor fails: a source finds its target, and finds it again, as it grabs.
     fn open(&self, target: &Target) -> Box<dyn Source>;
 
-    /// Names the windows that must never be seen, each by a part of its title or app name. Replaces
-    /// the last list, for open sources too.
-    fn exclude(&self, windows: &[String]);
+    /// Sets the windows that must never be seen, for open sources too. Until then it is the default list.
+    fn exclude(&self, exclusions: &Exclusions);
 }
 
 /// One display or window, owned by one thread.
@@ -160,7 +163,7 @@ pub enum State {
     Ambiguous,
     /// The window is minimised, on another desktop, or covered where it cannot be read.
     Hidden,
-    /// The window is on the `exclude` list.
+    /// The window is excluded, or an excluded one lies over the region.
     Excluded,
     /// The rect lies wholly outside the source.
     Outside,

@@ -48,6 +48,10 @@ use crate::json;
 /// Capture and the model have threads of their own, which leaves these little to do.
 const ASYNC_THREADS: usize = 2;
 
+/// In mid-stream, the transport reports a missed ping just as it does a closed socket.
+const CONNECTION_LOST: &str =
+    "the connection to the daemon broke: it has ended, or is suspended or hung; resume or restart it";
+
 /// Watches regions of a screen, asks a local vision-language model about the ones that changed, and
 /// streams the answers.
 #[derive(Parser)]
@@ -181,7 +185,7 @@ impl Command {
 fn explain(error: &anyhow::Error) -> String {
     match error.downcast_ref::<Status>() {
         // Only a status that the transport made up has a source.
-        Some(status) if status.source().is_some() => "the connection to the daemon broke".to_owned(),
+        Some(status) if status.source().is_some() => CONNECTION_LOST.to_owned(),
         Some(status) => status.message().to_owned(),
         None => error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |told, cause| {
             if told.contains(&cause) { told } else { format!("{told}: {cause}") }

@@ -21,6 +21,7 @@ use std::{
     error::Error,
     io, iter,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use tonic::transport::{Channel, Endpoint};
@@ -32,7 +33,14 @@ use crate::{paths, proto::glanced_client::GlancedClient};
 /// would end a stalled subscription before the daemon had begun to skip for it.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 
+/// A call that has heard nothing for this long sends an HTTP/2 ping. A busy daemon still answers that, so
+/// only one that is suspended or hung fails the call, and a slow answer or download is never cut off.
+const PING_AFTER: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// Cheap to clone. Clones share one connection, which is opened again when it breaks.
+///
+/// Calls and streams have no deadline, but fail once the daemon has not responded for 15 s.
 pub type Client = GlancedClient<Channel>;
 
 /// Nothing answers on a socket.
@@ -62,9 +70,14 @@ pub async fn channel(socket: &Path) -> Result<Channel, ConnectError> {
     let path = socket.to_str().ok_or_else(|| failed("its path is not UTF-8".to_owned()))?;
     let connect = async {
         let endpoint = Endpoint::from_shared(format!("unix://{path}"))?;
-        endpoint.initial_connection_window_size(CONNECTION_WINDOW).connect().await
+        tuned(endpoint).keep_alive_timeout(PING_TIMEOUT).connect().await
     };
     connect.await.map_err(|error| failed(root_cause(&error).to_string()))
+}
+
+/// The settings that the socket and TCP share.
+fn tuned(endpoint: Endpoint) -> Endpoint {
+    endpoint.initial_connection_window_size(CONNECTION_WINDOW).http2_keep_alive_interval(PING_AFTER)
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a dyn Error {

@@ -31,22 +31,22 @@ pub use self::{
     error::{ConfigError, KeyError, near_miss},
     history::HistoryConfig,
     mirror::MirrorConfig,
-    saves::Saves,
+    saves::{Save, Saves},
     tcp::{Access, TcpSettings},
-    trigger::{Action, TriggerConfig},
+    trigger::{Action, TriggerConfig, Webhook},
     values::parse_time,
     watch::{EVERY, GateMode, RawDisplay, RawWatch, WatchConfig},
     web::WebSettings,
 };
-use crate::{infer::InferSettings, limits, paths};
+use crate::{capture::Exclusions, infer::InferSettings, limits, paths};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     /// The file that it came from, if any, as an absolute path.
     pub path: Option<PathBuf>,
     pub infer: InferSettings,
-    /// Windows that must never be seen, each by a part of its title or app name.
-    pub exclude: Vec<String>,
+    /// The windows that must never be seen.
+    pub exclude: Exclusions,
     pub watches: Vec<WatchConfig>,
     pub triggers: Vec<TriggerConfig>,
     pub mirrors: Vec<MirrorConfig>,
@@ -78,7 +78,9 @@ impl Config {
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
         let raw: file::RawConfig =
             toml::from_str(text).map_err(|error| locate::toml_error(path, text, &error))?;
-        raw.resolve(path).map_err(|misplaced| locate::key_error(path, text, misplaced))
+        raw.resolve(path)
+            .and_then(mirror::refuse_own_files)
+            .map_err(|misplaced| locate::key_error(path, text, misplaced))
     }
 }
 
@@ -105,7 +107,7 @@ impl Default for Config {
         Self {
             path: None,
             infer: InferSettings::default(),
-            exclude: Vec::new(),
+            exclude: Exclusions::default(),
             watches: vec![WatchConfig::whole_screen()],
             triggers: Vec::new(),
             mirrors: Vec::new(),

@@ -16,7 +16,7 @@ mod status;
 use std::sync::Arc;
 
 use dashmap::{DashMap, Entry};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{RwLockWriteGuard, Semaphore, watch};
 
 pub use self::{answer::*, error::*, flight::Answering, remote::BaseUrl, request::*, settings::*, status::*};
 use self::{
@@ -47,7 +47,7 @@ struct Front {
 impl Infer {
     /// Loads nothing yet.
     pub fn start(settings: InferSettings) -> Self {
-        let (answers, tally) = (Arc::new(Answers::default()), Tally::default());
+        let (answers, tally) = (Arc::new(Answers::new(settings.budgets.answers)), Tally::default());
         Self(Arc::new(Front {
             backend: Backend::start(settings, answers.clone(), tally.clone()),
             answers,
@@ -67,10 +67,17 @@ impl Infer {
         self.0.backend.unload().await;
     }
 
-    pub async fn reconfigure(&self, settings: InferSettings) {
+    /// Every later request follows these settings. Only those that need it unload the model or empty
+    /// the answer cache.
+    pub fn reconfigure(&self, settings: InferSettings) {
         if settings != self.settings() {
-            self.0.backend.reconfigure(settings).await;
+            self.0.backend.reconfigure(settings);
         }
+    }
+
+    /// Until the guard is dropped, new requests wait and are given to no model or server.
+    pub async fn hold_requests(&self) -> RwLockWriteGuard<'_, ()> {
+        self.0.backend.hold_requests().await
     }
 
     /// Ends at the first change of settings after the call, when `state` must be asked for again.
@@ -94,7 +101,7 @@ impl Infer {
     pub fn counters(&self) -> Counters {
         let counters = self.0.tally.read();
         let queued = counters.queued + self.0.backend.queued_for_server() as u64;
-        Counters { answer_bytes: self.0.answers.bytes() as u64, queued, ..counters }
+        Counters { answer_bytes: self.0.answers.bytes(), queued, ..counters }
     }
 
     /// Never waits, though it hashes any picture whose digest is not yet known.
@@ -132,6 +139,9 @@ impl Infer {
         match entry {
             Entry::Occupied(flight) => {
                 front.tally.update(|counters| counters.answers_shared += 1);
+                if request.origin == Origin::Ask {
+                    front.backend.promote(flight.get());
+                }
                 Ok(flight.get().follow())
             }
             Entry::Vacant(place) => {
@@ -170,8 +180,7 @@ impl Infer {
 fn complete(request: &mut Request, settings: &InferSettings) -> Option<Digest> {
     request.query.decoding.max_tokens.get_or_insert(settings.max_tokens);
     request.no_cache |= settings.no_cache;
-    (!request.no_cache)
-        .then(|| Digest::of(&(&settings.model, settings.context, &settings.remote, &request.query)))
+    (!request.no_cache).then(|| Digest::of(&(settings.answer_source(), &request.query)))
 }
 
 impl Front {
@@ -194,12 +203,14 @@ impl Front {
         };
         if let Some(key) = key {
             // After a change of settings, the answer may be another model's than the key says.
-            if let Some(answer) = result.as_ref().ok().filter(|_| Arc::ptr_eq(setup, &self.backend.setup())) {
-                self.answers.insert(key, answer, epoch, setup.settings.budgets.answers);
+            if let Some((answer, true)) =
+                result.as_ref().ok().filter(|_| Arc::ptr_eq(setup, &self.backend.setup()))
+            {
+                self.answers.insert(key, answer, epoch);
             }
             self.flights.remove(&key);
         }
-        Some(result)
+        Some(result.map(|(answer, _)| answer))
     }
 
     async fn abandoned(&self, key: Option<Digest>, flight: &Flight) {

@@ -10,6 +10,7 @@ use crate::proto::{self, event::Kind, watch::Source};
 pub fn event(event: &Kind) -> Value {
     match event {
         Kind::Reading(it) => reading(it),
+        Kind::Overtaken(it) => json!({"event": "overtaken", "watch": it.watch, "reading": reading(it)}),
         Kind::Changed(it) => {
             json!({"event": "changed", "watch": it.watch, "frame": it.frame, "captured_at": time(it.captured_at)})
         }
@@ -50,6 +51,8 @@ pub fn reading(reading: &proto::Reading) -> Value {
         "latency_ms": reading.latency_ms,
         "confidence": confidence(reading.confidence),
         "stale": reading.stale,
+        "truncated": reading.truncated,
+        "overtaken": reading.overtaken,
     })
 }
 
@@ -272,13 +275,12 @@ mod tests {
             confidence: Some(0.9),
             served_by: proto::ServedBy::Model.into(),
             latency_ms: 1840.2,
-            stale: false,
-            truncated: false,
-            overtaken: false,
+            ..proto::Reading::default()
         };
         let expected = concat!(
             r#"{"id":7,"watch":"health","frame":12,"captured_at":"2026-12-25T10:00:06.012Z","text":"87","#,
-            r#""value":87,"served_by":"model","latency_ms":1840.2,"confidence":0.9,"stale":false}"#,
+            r#""value":87,"served_by":"model","latency_ms":1840.2,"confidence":0.9,"stale":false,"#,
+            r#""truncated":false,"overtaken":false}"#,
         );
         assert_eq!(event(&Kind::Reading(reading)).to_string(), expected);
     }

@@ -7,6 +7,7 @@ pub mod client;
 pub mod proto;
 
 mod capture;
+mod child;
 mod cli;
 mod config;
 mod digest;

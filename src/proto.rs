@@ -1,5 +1,7 @@
 //! The messages and service of `glanced.v1`. `proto/glanced/v1/glanced.proto` is the reference.
 
+use std::time::SystemTime;
+
 use serde_json::Value as Json;
 
 pub use self::generated::*;
@@ -39,6 +41,17 @@ impl Value {
             Some(value::Kind::Json(json)) => serde_json::from_str(json).unwrap_or_default(),
             None => Json::Null,
         }
+    }
+}
+
+/// An absent or impossible time is the start of 1970.
+pub(crate) fn time(time: Option<prost_types::Timestamp>) -> SystemTime {
+    time.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+impl From<Reading> for event::Kind {
+    fn from(reading: Reading) -> Self {
+        if reading.overtaken { Self::Overtaken(reading) } else { Self::Reading(reading) }
     }
 }
 

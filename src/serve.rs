@@ -84,7 +84,12 @@ impl Parts {
     /// The one place where a config takes effect, at the start and at each reload. Each part leaves
     /// alone what has not changed, and those that can refuse come first.
     async fn apply(&mut self, config: &Config) -> Result<(), StartError> {
+        // The watches and the model change as one step, so that no crop of a new watch can reach a
+        // server that this config drops.
+        let held = self.infer.hold_requests().await;
         self.watches.apply(config)?;
+        self.infer.reconfigure(config.infer.clone());
+        drop(held);
         self.sinks.apply(config);
         // A port that is taken is no reason to hold up the watches.
         let web = self.service.web.apply(&config.web, &self.service).err().map(|error| error.to_string());
@@ -97,8 +102,6 @@ impl Parts {
             obstacle: None,
             tcp: self.tcp.status(),
         });
-        // Last, because it waits for running answers, and a newer config may cut that short.
-        self.infer.reconfigure(config.infer.clone()).await;
         Ok(())
     }
 }

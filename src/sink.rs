@@ -14,7 +14,7 @@ use tokio::{sync::watch, task::JoinHandle, time::timeout};
 pub use self::{
     history::{History, HistoryError, Query, Reader},
     mirror::Mirrors,
-    trigger::{Latch, Triggers},
+    trigger::{Latch, RECHECK, Triggers},
 };
 use crate::{config::Config, watch::Watches};
 

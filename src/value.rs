@@ -13,7 +13,12 @@ use std::hash::{Hash, Hasher};
 
 pub use serde_json::Value;
 
-pub use self::{grammar::Pattern, parse::says_nothing, question::Subject, schema::Schema};
+pub use self::{
+    grammar::Pattern,
+    parse::says_nothing,
+    question::{Subject, is_count},
+    schema::Schema,
+};
 use crate::limits::OverLimit;
 
 /// What a watch or a typed ask expects.

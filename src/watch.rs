@@ -76,15 +76,11 @@ impl Watches {
     /// Starts with no watches, inside a tokio runtime. The first reading gets `first_id`.
     pub fn start(screen: Arc<dyn Screen>, answerer: impl Answerer, first_id: u64) -> Self {
         let runtime = Handle::current();
-        let sources = Sources::new(screen.clone(), runtime.clone());
+        let hub = Hub::new(first_id);
+        runtime.spawn(hub.detect_suspends());
+        let sources = Sources::new(screen.clone(), runtime.clone(), hub.resumes());
         let running = Mutex::new(Running { eyes: BTreeMap::new(), sources, applied: Vec::new() });
-        Self(Arc::new(Shared {
-            screen,
-            answerer: Arc::new(answerer),
-            runtime,
-            hub: Hub::new(first_id),
-            running,
-        }))
+        Self(Arc::new(Shared { screen, answerer: Arc::new(answerer), runtime, hub, running }))
     }
 
     /// Follows a config file's `exclude` and watches. Only what differs from the last config is

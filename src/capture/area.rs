@@ -18,6 +18,33 @@ pub fn touches(rect: Rect, others: &[Rect]) -> bool {
     others.iter().any(|other| other.intersect(rect).is_some())
 }
 
+pub fn shift(rect: Rect, (right, down): (i32, i32)) -> Rect {
+    Rect { x: rect.x.saturating_add(right), y: rect.y.saturating_add(down), ..rect }
+}
+
+/// What is left of `rects` outside all the holes.
+pub fn subtract(mut rects: Vec<Rect>, holes: &[Rect]) -> Vec<Rect> {
+    for &hole in holes {
+        let mut left = Vec::with_capacity(rects.len());
+        for rect in rects {
+            let Some(cut) = rect.intersect(hole) else {
+                left.push(rect);
+                continue;
+            };
+            let (x, y, cut_x, cut_y) = (rect.x.into(), rect.y.into(), cut.x.into(), cut.y.into());
+            let sides = [
+                between((x, y), (rect.right(), cut_y)),
+                between((x, cut.bottom()), (rect.right(), rect.bottom())),
+                between((x, cut_y), (cut_x, cut.bottom())),
+                between((cut.right(), cut_y), (rect.right(), cut.bottom())),
+            ];
+            left.extend(sides.into_iter().filter(|side| side.width > 0 && side.height > 0));
+        }
+        rects = left;
+    }
+    rects
+}
+
 /// The smallest rect round both.
 pub fn hull(a: Rect, b: Rect) -> Rect {
     between(
@@ -27,7 +54,7 @@ pub fn hull(a: Rect, b: Rect) -> Rect {
 }
 
 /// From its top left corner to its bottom right.
-pub fn between((left, top): (i64, i64), (right, bottom): (i64, i64)) -> Rect {
+fn between((left, top): (i64, i64), (right, bottom): (i64, i64)) -> Rect {
     Rect { x: left as i32, y: top as i32, width: (right - left) as u32, height: (bottom - top) as u32 }
 }
 

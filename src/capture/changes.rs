@@ -26,7 +26,15 @@ impl Changes {
         Self { start: now, now, steps: VecDeque::new() }
     }
 
+    #[cfg(any(target_os = "macos", test))]
     pub fn now(&self) -> Stamp {
+        self.now
+    }
+
+    /// A stamp that is later than every one so far, although nothing is known to have changed.
+    #[cfg(target_os = "linux")]
+    pub fn advance(&mut self) -> Stamp {
+        self.now = next_stamp();
         self.now
     }
 

@@ -1,17 +1,9 @@
-//! Which display or window a target means, and which windows are excluded.
+//! Which display or window a target means.
 
-use super::{Display, State, Target, Unavailable};
+use super::{Display, Exclusions, State, Target, Unavailable, fold::fold, names::Names};
 
 /// How many rival windows a message names.
 const RIVALS_NAMED: usize = 5;
-
-/// What a user may call a window.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Names {
-    pub title: String,
-    /// The name that is shown comes first; the others are such as an X11 instance or a bundle id.
-    pub apps: Vec<String>,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
@@ -20,37 +12,13 @@ enum Fit {
     WholeTitle,
 }
 
-impl Names {
-    pub fn app(&self) -> &str {
-        self.apps.first().map_or("", String::as_str)
-    }
-
-    fn fit(&self, folded: &str) -> Option<Fit> {
-        let fit = |name: &str, whole| {
-            let name = fold(name);
-            if name == folded { Some(whole) } else { name.contains(folded).then_some(Fit::Part) }
-        };
-        let best_app = self.apps.iter().filter_map(|app| fit(app, Fit::WholeApp)).max();
-        fit(&self.title, Fit::WholeTitle).max(best_app)
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Exclusions(Vec<String>);
-
-impl Exclusions {
-    /// Blank entries are dropped: each would be a part of every name.
-    pub fn new(windows: &[String]) -> Self {
-        Self(windows.iter().map(|text| fold(text)).filter(|text| !text.is_empty()).collect())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn cover(&self, names: &Names) -> bool {
-        self.0.iter().any(|text| names.fit(text).is_some())
-    }
+fn fit(names: &Names, folded: &str) -> Option<Fit> {
+    let names = names.folded();
+    let fit = |name: &str, whole| {
+        if name == folded { Some(whole) } else { name.contains(folded).then_some(Fit::Part) }
+    };
+    let best_app = names.apps.iter().filter_map(|app| fit(app, Fit::WholeApp)).max();
+    fit(&names.title, Fit::WholeTitle).max(best_app)
 }
 
 /// The one window that fits `text` best.
@@ -60,7 +28,7 @@ pub fn window<'a, W: AsRef<Names>>(
     exclusions: &Exclusions,
 ) -> Result<&'a W, Unavailable> {
     let folded = fold(text);
-    let fits: Vec<_> = windows.into_iter().filter_map(|w| Some((w.as_ref().fit(&folded)?, w))).collect();
+    let fits: Vec<_> = windows.into_iter().filter_map(|w| Some((fit(w.as_ref(), &folded)?, w))).collect();
     let Some(best) = fits.iter().map(|(fit, _)| *fit).max() else {
         return Err(State::Gone.because(format!(
             "no window has {text:?} in its title or app name; open it, or see `glanced sources`"
@@ -69,8 +37,10 @@ pub fn window<'a, W: AsRef<Names>>(
     // Excluding comes after ranking, or the watch would slip to a window that fits less well.
     let allowed = fits.into_iter().filter(|(fit, w)| *fit == best && !exclusions.cover(w.as_ref()));
     match allowed.map(|(_, window)| window).collect::<Vec<_>>()[..] {
-        [] => Err(State::Excluded
-            .because(format!("the window {text:?} is excluded; take it off `exclude` to watch it"))),
+        [] => Err(State::Excluded.because(format!(
+            "the window {text:?} is excluded; to watch it, take it off `exclude`, or set \
+             `default_exclude = false` if it is a password manager or a private window"
+        ))),
         [only] => Ok(only),
         ref rivals => {
             let mut titles: Vec<_> = rivals.iter().map(|w| format!("{:?}", w.as_ref().title)).collect();
@@ -113,11 +83,6 @@ pub fn display<'a>(
     Ok(display)
 }
 
-/// Goes through upper case, so that "ß" equals "SS" and a final sigma equals any other.
-fn fold(text: &str) -> String {
-    text.trim().chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -133,8 +98,7 @@ mod tests {
         let windows =
             [("Doom", "crispy"), ("Doom wiki", "Firefox"), ("Straße", "Maps"), ("firefox bugs", "Mail")]
                 .map(|(title, app)| Names { title: title.into(), apps: vec![app.into()] });
-        let excluded: Vec<_> = excluded.iter().map(|text| text.to_string()).collect();
-        let chosen = window(&windows, text, &Exclusions::new(&excluded));
+        let chosen = window(&windows, text, &Exclusions::new(excluded, true).unwrap());
         chosen.map(|names| names.title.clone()).map_err(|why| why.state)
     }
 
@@ -143,6 +107,7 @@ mod tests {
         assert_eq!(choose("WIKI", &[]).unwrap(), "Doom wiki");
         assert_eq!(choose("STRASSE", &[]).unwrap(), "Straße");
         assert_eq!(choose("doom", &[]).unwrap(), "Doom");
+        assert_eq!(choose("doom\u{a0}wiki", &[]).unwrap(), "Doom wiki");
         assert_eq!(choose("firefox", &[]).unwrap(), "Doom wiki");
         assert_eq!(choose("doo", &[]), Err(State::Ambiguous));
         assert_eq!(choose("quake", &[]), Err(State::Gone));
@@ -152,7 +117,6 @@ mod tests {
     fn an_excluded_window_is_no_target_and_none_takes_its_place() {
         assert_eq!(choose("doom", &["CRISP"]), Err(State::Excluded));
         assert_eq!(choose("doo", &["crisp"]).unwrap(), "Doom wiki");
-        assert_eq!(choose("doom", &["", " "]).unwrap(), "Doom");
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod displays;
+mod stacking;
 mod stream;
 
 use std::{
@@ -20,7 +21,7 @@ use screencapturekit::prelude::{CGRect, SCError, SCShareableContent, SCWindow};
 use self::stream::Stream;
 use super::{
     State, Unavailable,
-    choose::Names,
+    names::Names,
     streamed::{self, Area, Feed, Pane, Plan, Survey, System},
 };
 
@@ -47,7 +48,10 @@ impl System for ScreenCaptureKit {
         let survey = autoreleasepool(|_| {
             let content = content()?;
             let monitors = content.displays().iter().filter_map(displays::monitor).collect();
-            Ok(Survey { monitors, panes: content.windows().iter().map(pane).collect() })
+            let mut panes: Vec<_> = content.windows().iter().map(pane).collect();
+            let order = stacking::front_to_back();
+            panes.sort_by_cached_key(|pane| order.iter().position(|&id| id == pane.id));
+            Ok(Survey { monitors, panes })
         });
         self.proven.store(survey.is_ok(), Ordering::Relaxed);
         survey

@@ -5,22 +5,31 @@ use std::time::SystemTime;
 use super::{Grab, Placement, Region, Shot, Source, Stamp, State};
 use crate::picture::Picture;
 
-pub struct Still(pub Picture);
+pub struct Still {
+    pub picture: Picture,
+    pub at: SystemTime,
+}
+
+impl Still {
+    pub fn now(picture: Picture) -> Self {
+        Self { picture, at: SystemTime::now() }
+    }
+}
 
 impl Source for Still {
     fn grab(&mut self, regions: &[Region]) -> Grab {
         let shot = |region: &Region| {
-            let rect = region.rect.unwrap_or(self.0.bounds());
-            let seen = rect.intersect(self.0.bounds());
-            self.0.crop(rect).zip(seen).map_or_else(
+            let rect = region.rect.unwrap_or(self.picture.bounds());
+            let seen = rect.intersect(self.picture.bounds());
+            self.picture.crop(rect).zip(seen).map_or_else(
                 || {
-                    let (width, height) = self.0.size();
+                    let (width, height) = self.picture.size();
                     let message = format!("rect {rect} lies outside the {width}x{height} frame");
                     Shot::Unavailable(State::Outside.because(message))
                 },
                 |(crop, seen)| Shot::Picture(crop, Placement::unscaled(seen)),
             )
         };
-        Grab { at: SystemTime::now(), stamp: Stamp::default(), shots: regions.iter().map(shot).collect() }
+        Grab { at: self.at, stamp: Stamp::default(), shots: regions.iter().map(shot).collect() }
     }
 }

@@ -21,11 +21,11 @@ use self::source::StreamedSource;
 pub use self::{
     feed::{End, Feed, Frame},
     permission::denied,
-    pixels::{Area, Pixels, crop_bgra},
+    pixels::{Area, Pixels, Shape, crop_bgra},
     plan::{Content, Plan},
     survey::{Monitor, Pane, Survey},
 };
-use super::{Listing, Screen, Source, Target, Unavailable, choose::Exclusions};
+use super::{Exclusions, Listing, Screen, Source, Target, Unavailable};
 
 pub trait System: Send + Sync + 'static {
     /// Dropping it stops the frames.
@@ -67,7 +67,7 @@ impl<S: System> Screen for StreamedScreen<S> {
         Box::new(StreamedSource::new(self.system.clone(), target.clone(), self.exclusions.clone()))
     }
 
-    fn exclude(&self, windows: &[String]) {
-        *self.exclusions.lock() = Exclusions::new(windows);
+    fn exclude(&self, exclusions: &Exclusions) {
+        *self.exclusions.lock() = exclusions.clone();
     }
 }

@@ -1,10 +1,15 @@
 //! What the tests of every platform share.
 
-use super::{Region, Shot, Source, State};
+use super::{Exclusions, Region, Shot, Source, State};
 use crate::picture::{Picture, Rect};
 
 pub fn rect([x, y, width, height]: [i32; 4]) -> Rect {
     Rect { x, y, width: width as u32, height: height as u32 }
+}
+
+/// One entry, without the default list.
+pub fn excluding(entry: &str) -> Exclusions {
+    Exclusions::new(&[entry], false).unwrap()
 }
 
 /// Grabs the same regions again and again, and keeps their stamps, as a watch does.

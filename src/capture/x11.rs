@@ -1,10 +1,14 @@
-//! Capture from an X server. Each source has a connection of its own.
+//! Capture from an X server.
 
 mod canvas;
 mod error;
 mod fetch;
 mod geometry;
+mod grabber;
+mod link;
+mod masks;
 mod pixels;
+mod recent;
 mod server;
 mod session;
 mod shared_memory;
@@ -21,24 +25,24 @@ use parking_lot::Mutex;
 use x11rb::protocol::xproto::Rectangle;
 
 use self::{
-    error::Error,
-    server::Server,
-    socket::{Address, Socket},
-    source::X11Source,
-    windows::{Role, Windows},
+    error::Error, grabber::Grabber, link::Link, session::Session, socket::Address, source::X11Source,
+    windows::Role,
 };
-use super::{Listing, Screen, Source, Target, Unavailable, Window, choose::Exclusions};
+use super::{Exclusions, Listing, Screen, Source, Target, Unavailable, Window};
 use crate::picture::Rect;
 
 /// How long the server may take over one reply before it counts as stalled.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a rect in which DAMAGE reports nothing goes without a fetch.
+const TRUST_DAMAGE: Duration = Duration::from_secs(5);
 
 const WAYLAND: &str = "under Wayland only the windows of X11 programs can be captured, not displays or native \
     Wayland windows; start the program with WAYLAND_DISPLAY unset and watch it with `window`, or log in to \
     an X11 session";
 
 pub struct X11Screen {
-    address: Address,
+    link: Arc<Mutex<Link>>,
+    trust_damage: Duration,
     exclusions: Arc<Mutex<Exclusions>>,
 }
 
@@ -46,33 +50,42 @@ impl X11Screen {
     pub fn from_environment() -> Self {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let wayland = variable("WAYLAND_DISPLAY").is_some();
-        Self::at(Address { display: variable("DISPLAY"), wayland, patience: PATIENCE })
+        Self::at(Address { display: variable("DISPLAY"), wayland, patience: PATIENCE }, TRUST_DAMAGE)
     }
 
-    fn at(address: Address) -> Self {
-        Self { address, exclusions: Arc::default() }
+    fn at(address: Address, trust_damage: Duration) -> Self {
+        Self { link: Arc::new(Mutex::new(Link::new(address))), trust_damage, exclusions: Arc::default() }
     }
 
     fn source(&self, target: &Target) -> X11Source {
-        X11Source::new(self.address.clone(), target.clone(), self.exclusions.clone())
+        X11Source::new(
+            self.link.clone(),
+            self.exclusions.clone(),
+            Grabber::new(target.clone(), self.trust_damage),
+        )
     }
 
-    fn survey(&self) -> Result<Listing, Error> {
-        let server = Server::greet(Socket::connect(&self.address)?)?;
-        let exclusions = self.exclusions.lock().clone();
-        let windows = Windows::scan(&server)?.clients.into_iter();
-        let windows =
-            windows.filter(|client| client.role != Role::Withdrawn && !exclusions.cover(&client.names));
+    fn survey(session: &mut Session) -> Result<Listing, Error> {
+        session.catch_up(None)?;
+        let scan = session.windows()?;
+        let Session { server, exclusions, .. } = session;
+        let windows = scan
+            .clients
+            .iter()
+            .filter(|client| client.role != Role::Withdrawn && !exclusions.cover(&client.names));
         let windows = windows.map(|client| Window {
             id: client.id,
             app: client.names.app().to_owned(),
-            title: client.names.title,
+            title: client.names.title.clone(),
             bounds: client.bounds,
             visible: client.visible,
         });
         let notes = [
             (server.xwayland, WAYLAND),
-            (!server.composite, "this X server lacks Composite, so a covered window cannot be read"),
+            (
+                !server.composite,
+                "this X server lacks Composite or DAMAGE, so a covered window cannot be read",
+            ),
             (!server.damage, "this X server lacks DAMAGE, so a still screen is fetched like a moving one"),
             (!server.shared_memory, "this X server cannot share memory, so pixels come over its socket"),
         ];
@@ -86,15 +99,19 @@ impl X11Screen {
 
 impl Screen for X11Screen {
     fn list(&self) -> Result<Listing, Unavailable> {
-        self.survey().map_err(|error| error.explain(&self.address))
+        let mut link = self.link.lock();
+        let exclusions = self.exclusions.lock().clone();
+        let listing = link.run(exclusions, Self::survey);
+        link.release_unused();
+        listing
     }
 
     fn open(&self, target: &Target) -> Box<dyn Source> {
         Box::new(self.source(target))
     }
 
-    fn exclude(&self, windows: &[String]) {
-        *self.exclusions.lock() = Exclusions::new(windows);
+    fn exclude(&self, exclusions: &Exclusions) {
+        *self.exclusions.lock() = exclusions.clone();
     }
 }
 

@@ -69,7 +69,7 @@ async fn load(infer: &Infer, may_fall_back: bool) -> Result<(), InferError> {
             let mut settings = infer.settings();
             settings.model =
                 ModelChoice { name: FALLBACK_MODEL.to_owned(), quant: None, engine: EngineKind::Llama };
-            infer.reconfigure(settings).await;
+            infer.reconfigure(settings);
             progress::load(infer).await
         }
         loaded => loaded,

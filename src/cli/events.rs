@@ -45,7 +45,7 @@ impl Printer {
             return output::json(&json::event(event));
         }
         match event {
-            Kind::Reading(reading) => self.reading(reading)?,
+            Kind::Reading(reading) | Kind::Overtaken(reading) => self.reading(reading)?,
             Kind::Capture(change) => self.capture(change),
             Kind::Failed(failed) => output::note(format_args!("{}: {}", failed.watch, failed.message)),
             Kind::Removed(removed) => output::note(format_args!("{}: removed", removed.watch)),
@@ -69,8 +69,10 @@ impl Printer {
             Label::Time => local_time(reading.captured_at.unwrap_or_default()),
             Label::Frame => format!("frame {:<4}", reading.frame),
         };
-        let source = format!("{}, {}", json::served_by(reading), output::duration(reading.latency_ms));
+        let cut = if reading.truncated { ", cut short" } else { "" };
+        let source = format!("{}, {}{cut}", json::served_by(reading), output::duration(reading.latency_ms));
         let source = match reading.served_by() {
+            _ if reading.overtaken => style(format!("{source}, overtaken")).yellow(),
             _ if reading.stale => style(format!("{source}, stale")).yellow(),
             proto::ServedBy::Cache => style(source).green(),
             _ => style(source).dim(),

@@ -14,7 +14,7 @@ use super::{
 use crate::{proto::Reading, sink::Query};
 
 /// The keys of a reading's JSON.
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 12] = [
     "id",
     "watch",
     "frame",
@@ -25,6 +25,8 @@ const COLUMNS: [&str; 10] = [
     "latency_ms",
     "confidence",
     "stale",
+    "truncated",
+    "overtaken",
 ];
 
 #[derive(clap::Args)]
@@ -112,10 +114,11 @@ fn lines(page: &[Reading]) -> Result<()> {
         let time =
             Timestamp::from_second(reading.captured_at.unwrap_or_default().seconds).unwrap_or_default();
         output::line(format_args!(
-            "{}  {:width$}  {}",
+            "{}  {:width$}  {}{}",
             style(zone.to_datetime(time).strftime("%F %T")).dim(),
             output::one_line(&reading.watch),
             output::one_line(&events::plain(&reading.value)),
+            style(if reading.overtaken { "  (overtaken)" } else { "" }).dim(),
         ))
     })
 }

@@ -67,7 +67,7 @@ impl Server {
         outcome(cancelled, self.0.search_history(it)).await
     }
 
-    /// Waits until a watch's value meets all the given conditions, which it may do already. With none, waits for the value to change. `met` is false after the time-out.
+    /// Waits until a watch's value meets all the given conditions, which it may do already. The `reading` is `stale` if the screen has moved on since. With none, waits for the value to change. `met` is false after the time-out.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn wait_for(&self, Parameters(it): Parameters<WaitFor>, cancelled: CancellationToken) -> Outcome {
         outcome(cancelled, self.0.wait_for(it)).await

@@ -3,7 +3,6 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
-use tokio::time::timeout;
 
 use super::{
     Common,
@@ -18,9 +17,6 @@ use crate::{
     sink::Triggers,
     watch::{Event, Pace, Playback},
 };
-
-/// How often triggers learn the time while frames pass that change nothing.
-const TRIGGER_TICK: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,19 +55,17 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let play = async {
         progress::load(&infer).await?;
         let mut playback = Playback::start(&config.watches, frames, pace, infer.clone())?;
-        loop {
-            let next = timeout(TRIGGER_TICK, playback.next()).await;
-            triggers.advance(playback.position());
-            let Ok(next) = next else { continue };
-            let Some(event) = next? else { return Ok(()) };
+        while let Some(event) = playback.next().await? {
             if !matches!(*event, Event::Token { .. } | Event::Heartbeat { .. }) {
                 triggers.observe(&event, playback.position());
                 printer.print(&Arc::unwrap_or_clone(event).into())?;
             }
+            triggers.recheck(|watch| playback.reading(watch), playback.position());
             if pace == Pace::Stepwise {
                 triggers.idle().await;
             }
         }
+        Ok(())
     };
     let play_to_the_end = async {
         let outcome = play.await;

@@ -12,7 +12,9 @@ use super::{Common, flags::ConfigFlags, output, signals};
 use crate::{
     capture,
     config::{Config, Saves},
+    paths,
     serve::{Daemon, Obstacle},
+    sink::Mirrors,
     unsaved,
 };
 
@@ -29,7 +31,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
+    // This comes first, so that no failure to start leaves a crashed daemon's values looking fresh.
+    Mirrors::mark_abandoned();
     let (path, socket) = (args.config.path()?, common.socket()?);
+    paths::set_daemon(&socket, args.trim_log.as_deref());
     let (stop, mut hangups) = (signals::stop()?, signals::Hangups::catch()?);
     signals::survive_file_limit()?;
     unsaved::sweep_beside(&path);
@@ -54,6 +59,8 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     };
     let screen = capture::system_screen();
     let mut daemon = Daemon::start_with(obstacle, config.clone(), screen.clone(), &socket).await?;
+    // A daemon that was killed a moment ago may not have gone until now.
+    Mirrors::mark_abandoned();
     output::note(format_args!("listening on {}, with {watches}", socket.display()));
 
     let reload_due = async || {

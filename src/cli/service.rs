@@ -15,7 +15,10 @@ use tokio::{
 };
 
 use super::{Common, output};
-use crate::service::{Call, Launchd, Manager, ServiceError, Setup, Step, Systemd};
+use crate::{
+    service::{Call, Launchd, Manager, ServiceError, Setup, Step, Systemd},
+    sink::Mirrors,
+};
 
 const NATIVE: &str = if cfg!(target_os = "macos") { "launchd" } else { "systemd" };
 
@@ -68,6 +71,8 @@ enum Action {
         #[arg(long, short)]
         follow: bool,
     },
+    /// Mark the mirror files of a daemon that has died as stale; systemd runs this after each exit
+    MarkStale,
 }
 
 pub async fn run(Args { action, dry_run, manager }: Args, common: &Common) -> Result<()> {
@@ -99,6 +104,12 @@ pub async fn run(Args { action, dry_run, manager }: Args, common: &Common) -> Re
             return show(&Step::Run(manager.logs(lines, follow)), common.json);
         }
         Action::Logs { lines, follow } => return logs(manager.logs(lines, follow), common.json).await,
+        Action::MarkStale => {
+            if !dry_run {
+                Mirrors::mark_abandoned();
+            }
+            return Ok(());
+        }
     };
     if dry_run {
         return steps.iter().try_for_each(|step| show(step, common.json));

@@ -2,22 +2,29 @@
 
 use std::io::{self, IsTerminal};
 
+use futures::future::select_all;
+use rustix::process::Signal as Raw;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// Catches SIGTERM and SIGINT from this call on, and resolves at the first of them.
+/// Each would otherwise end the process on the spot, and leave its mirrors looking fresh.
+const ENDING: [Raw; 8] =
+    [Raw::TERM, Raw::INT, Raw::QUIT, Raw::USR1, Raw::USR2, Raw::ALARM, Raw::VTALARM, Raw::XCPU];
+
+fn catch(raw: Raw) -> io::Result<Signal> {
+    signal(SignalKind::from_raw(raw.as_raw()))
+}
+
+/// Catches the signals that end a process from this call on, and resolves at the first of them.
 pub fn stop() -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut signals = ENDING.into_iter().map(catch).collect::<io::Result<Vec<_>>>()?;
     Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
     })
 }
 
 /// Makes a write past the limit on a file's size fail as it would on a full disk, and not end the process.
 pub fn survive_file_limit() -> io::Result<()> {
-    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
+    catch(Raw::XFSZ).map(drop)
 }
 
 /// SIGHUP, which asks for a reload, but is also how a terminal says that it has closed.
@@ -28,7 +35,7 @@ pub struct Hangups {
 
 impl Hangups {
     pub fn catch() -> io::Result<Self> {
-        Ok(Self { signal: signal(SignalKind::hangup())?, had_terminal: io::stderr().is_terminal() })
+        Ok(Self { signal: catch(Raw::HUP)?, had_terminal: io::stderr().is_terminal() })
     }
 
     /// Gives false if the terminal has closed: nobody expects their screen to be watched after that.

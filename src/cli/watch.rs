@@ -45,7 +45,9 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
                 Ok(event) => {
                     printer.print(&event)?;
                     match (&mut request.after_id, event.kind) {
-                        (Some(last), Some(Kind::Reading(reading))) => *last = reading.id,
+                        (Some(last), Some(Kind::Reading(reading) | Kind::Overtaken(reading))) => {
+                            *last = reading.id
+                        }
                         (Some(last), Some(Kind::Missed(missed))) => *last = missed.last_id,
                         _ => {}
                     }

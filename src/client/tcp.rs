@@ -9,12 +9,12 @@ use tonic::{
     transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Uri},
 };
 
-use super::{CONNECTION_WINDOW, root_cause};
+use super::{root_cause, tuned};
 use crate::proto::glanced_client::GlancedClient;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
-/// Without pings, a call would wait for ever on a machine that has gone.
-const PING_EVERY: Duration = Duration::from_secs(30);
+/// Longer than on the socket, as a ping may wait behind an upload on a slow network.
+const PING_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// Has the calls of [`Client`](super::Client), and sends a token with each.
 pub type TcpClient = GlancedClient<InterceptedService<Channel, Bearer>>;
@@ -68,10 +68,8 @@ pub async fn connect_tcp(address: &str, token: &str, ca_pem: Option<&[u8]>) -> R
         format!("Bearer {}", token.trim()).parse().map_err(|_| TcpError::Token)?;
     header.set_sensitive(true);
     let connect = async {
-        let endpoint = Endpoint::from(uri)
-            .initial_connection_window_size(CONNECTION_WINDOW)
-            .connect_timeout(CONNECT_PATIENCE)
-            .http2_keep_alive_interval(PING_EVERY);
+        let endpoint =
+            tuned(Endpoint::from(uri)).connect_timeout(CONNECT_PATIENCE).keep_alive_timeout(PING_TIMEOUT);
         tls.into_iter().try_fold(endpoint, Endpoint::tls_config)?.connect().await
     };
     let channel = connect.await.map_err(|error| TcpError::Unreachable {

@@ -21,6 +21,7 @@ use super::{
     web::RawWeb,
 };
 use crate::{
+    capture::Exclusions,
     infer::{CacheBudgets, InferSettings},
     limits,
     model::{EngineKind, ModelChoice},
@@ -40,6 +41,7 @@ pub(super) struct RawConfig {
     time_budget: Option<String>,
     unload_after: Option<String>,
     exclude: Vec<String>,
+    default_exclude: Option<bool>,
     cache: RawCache,
     remote: RawRemote,
     web: RawWeb,
@@ -73,14 +75,13 @@ impl RawConfig {
             remote: remote.map_err(|error| (Table::Named("remote"), error))?.into(),
             ..self.infer(path, budgets).map_err(|error| (Table::Top, error))?
         };
-        if self.exclude.iter().any(|window| window.trim().is_empty()) {
-            return Err((Table::Top, KeyError::new("exclude", "an empty name would match every window")));
-        }
+        let exclude = Exclusions::new(&self.exclude, self.default_exclude.unwrap_or(true))
+            .map_err(|blank| (Table::Top, KeyError::new("exclude", blank)))?;
         let watches = watches(self.watch)?;
         Ok(Config {
             path: Some(path.to_owned()),
             infer,
-            exclude: self.exclude,
+            exclude,
             triggers: trigger::resolve_all(self.trigger, &watches, path)?,
             mirrors: mirror::resolve_all(self.mirror, &watches, path)?,
             history: self.history.resolve(path).map_err(|error| (Table::Named("history"), error))?,

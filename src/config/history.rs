@@ -25,18 +25,14 @@ pub struct HistoryConfig {
     pub enabled: bool,
     /// `None` is the default place.
     pub file: Option<PathBuf>,
-    pub keep: Duration,
-    pub max_readings: u32,
+    /// Where a limit is `None`, the history keeps the longer of its last one and the default.
+    pub keep: Option<Duration>,
+    pub max_readings: Option<u32>,
 }
 
 impl Default for HistoryConfig {
     fn default() -> Self {
-        Self {
-            enabled: true,
-            file: None,
-            keep: Duration::from_secs(30 * 24 * 60 * 60),
-            max_readings: 1_000_000,
-        }
+        Self { enabled: true, file: None, keep: None, max_readings: None }
     }
 }
 
@@ -48,18 +44,20 @@ impl HistoryConfig {
 
 impl RawHistory {
     pub(super) fn resolve(self, config: &Path) -> Result<HistoryConfig, KeyError> {
-        let default = HistoryConfig::default();
-        // A guess of minutes would delete what the user meant to keep for months.
-        let is_unclear = |keep: &String| keep.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M");
-        if self.keep.as_ref().is_some_and(is_unclear) {
-            return Err(KeyError::new("keep", "`M` could be minutes or months: write `min` or `months`"));
-        }
         Ok(HistoryConfig {
-            enabled: self.enabled.unwrap_or(default.enabled),
+            enabled: self.enabled.unwrap_or(HistoryConfig::default().enabled),
             file: self.file.map(|file| values::file("file", &file, config)).transpose()?,
-            keep: values::nonzero("keep", values::time("keep", self.keep.as_deref(), default.keep)?)?,
-            max_readings: count("max_readings", self.max_readings, u32::MAX as usize)?
-                .unwrap_or(default.max_readings),
+            keep: self.keep.as_deref().map(keep).transpose()?,
+            max_readings: count("max_readings", self.max_readings, u32::MAX as usize)?,
         })
     }
+}
+
+fn keep(text: &str) -> Result<Duration, KeyError> {
+    // A guess of minutes would delete what the user meant to keep for months.
+    if let Some(unit) = text.split(|c: char| !c.is_alphabetic()).find(|unit| unit.eq_ignore_ascii_case("m")) {
+        let problem = format!("`{unit}` could be minutes or months: write `min` or `months`");
+        return Err(KeyError::new("keep", problem));
+    }
+    values::nonzero("keep", values::time("keep", Some(text), Duration::ZERO)?)
 }

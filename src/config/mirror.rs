@@ -1,14 +1,18 @@
 //! `[[mirror]]`
 
+mod own_files;
+
 use std::{
+    cell::LazyCell,
     collections::HashSet,
     path::{Path, PathBuf},
 };
 
 use serde::Deserialize;
 
-use super::{KeyError, WatchConfig, locate::Table, values};
-use crate::limits;
+use self::own_files::OwnFiles;
+use super::{Config, KeyError, WatchConfig, locate::Table, values};
+use crate::{limits, paths};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table that starts with [[mirror]]")]
@@ -21,6 +25,7 @@ pub(super) struct RawMirror {
 #[derive(Clone, Debug, PartialEq)]
 pub struct MirrorConfig {
     pub watch: String,
+    /// With its links followed, so that the file that was checked is the one that is written.
     pub file: PathBuf,
     /// What the file holds while there is no fresh value. `{value}` stands for the last one.
     pub stale: String,
@@ -35,7 +40,7 @@ pub(super) fn resolve_all(
     let mut resolve = |index: usize, raw: RawMirror| {
         limits::MIRRORS.check(index + 1).map_err(|over| KeyError::new("mirror", over))?;
         let watch = values::watch(&raw.watch, watches)?.name.clone();
-        let file = values::file("file", &raw.file, config)?;
+        let file = paths::resolve(&values::file("file", &raw.file, config)?);
         if !files.insert(file.clone()) {
             return Err(KeyError::new("file", "an earlier mirror writes the same file"));
         }
@@ -43,4 +48,16 @@ pub(super) fn resolve_all(
     };
     let placed = |(index, raw)| resolve(index, raw).map_err(|error| (Table::Nth("mirror", index), error));
     raw.into_iter().enumerate().map(placed).collect()
+}
+
+/// Runs on the whole config, as its other tables name some of those files.
+pub(super) fn refuse_own_files(config: Config) -> Result<Config, (Table, KeyError)> {
+    let own = LazyCell::new(|| OwnFiles::of(&config));
+    for (index, mirror) in config.mirrors.iter().enumerate() {
+        if let Some(role) = own.role_of(&mirror.file) {
+            let problem = format!("would overwrite glanced's own {role}; choose another file");
+            return Err((Table::Nth("mirror", index), KeyError::new("file", problem)));
+        }
+    }
+    Ok(config)
 }

@@ -1,4 +1,4 @@
-//! Notices that a file has been saved.
+//! Notices that a file has been saved, and whether the save is complete.
 //!
 //! It looks at the path on a timer. A file system's notifications follow an inode or a folder, and
 //! so miss a link that is pointed elsewhere, a folder that is made later, and most network mounts.
@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::sleep;
+use tokio::{task::spawn_blocking, time::sleep};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// An editor that writes in place empties the file first, and an empty config is a valid one.
@@ -47,6 +47,46 @@ impl Saves {
             }
         }
     }
+}
+
+/// A file as it was at one moment. Take it before reading the file.
+pub struct Save {
+    path: PathBuf,
+    version: Option<Version>,
+}
+
+impl Save {
+    pub fn of(path: PathBuf) -> Self {
+        Self { version: version(&path), path }
+    }
+
+    /// A pipe that has been read counts as empty.
+    pub fn is_empty(&self) -> bool {
+        self.version.is_none_or(|version| version.bytes == 0)
+    }
+
+    /// Whether the file has not changed since.
+    pub fn is_current(&self) -> bool {
+        version(&self.path) == self.version
+    }
+
+    /// The id of a process that has the file open for writing. Only Linux tells, and only of the user's
+    /// own processes.
+    pub async fn writer(&self) -> Option<u32> {
+        let file = fs::canonicalize(&self.path).ok()?;
+        spawn_blocking(move || writer(&file)).await.ok()?
+    }
+}
+
+fn writer(file: &Path) -> Option<u32> {
+    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    // The link of a descriptor has the permissions with which the file was opened.
+    let writes = |descriptor: fs::DirEntry| {
+        fs::read_link(descriptor.path()).is_ok_and(|target| target == file)
+            && descriptor.metadata().is_ok_and(|link| !link.permissions().readonly())
+    };
+    let mut processes = entries("/proc".into()).filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    processes.find(|id| entries(format!("/proc/{id}/fd").into()).any(writes))
 }
 
 /// A pipe has none: it can be read only once.

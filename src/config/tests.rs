@@ -51,6 +51,14 @@ fn an_empty_file_has_no_watches_and_no_file_describes_the_screen() {
 }
 
 #[test]
+fn an_exclude_entry_with_nothing_visible_in_it_is_refused() {
+    for entry in ["", " ", "\u{200b}"] {
+        let error = parse(&format!("exclude = ['a', '{entry}']")).unwrap_err();
+        assert!(error.contains("`exclude`: an empty name"), "{error}");
+    }
+}
+
+#[test]
 fn files_from_windows_editors_read_like_clean_ones() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("g.toml");

@@ -1,5 +1,7 @@
 //! `[[trigger]]`
 
+mod header;
+
 use std::{
     fmt,
     path::{Path, PathBuf},
@@ -9,10 +11,12 @@ use std::{
 use reqwest::Url;
 use serde::Deserialize;
 
-use super::{Condition, KeyError, RawCondition, WatchConfig, locate::Table, values};
+use self::header::Headers;
+use super::{Condition, KeyError, RawCondition, WatchConfig, error::within, locate::Table, values};
 use crate::{limits, value::Value};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+const RETRIES: usize = 5;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table that starts with [[trigger]]")]
@@ -26,6 +30,9 @@ pub(super) struct RawTrigger {
     cooldown: Option<String>,
     run: Option<Vec<String>>,
     post: Option<String>,
+    /// Any value, since serde's error for one of the wrong type would quote it.
+    headers: Option<toml::Value>,
+    retries: Option<usize>,
     timeout: Option<String>,
 }
 
@@ -50,7 +57,15 @@ pub struct TriggerConfig {
 #[derive(Clone, PartialEq)]
 pub enum Action {
     Run { program: PathBuf, args: Vec<String>, folder: PathBuf },
-    Post(Url),
+    Post(Webhook),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Webhook {
+    pub url: Url,
+    pub headers: Headers,
+    /// How many more tries a firing gets after its first.
+    pub retries: usize,
 }
 
 /// Leaves out the arguments, and all of a URL but its origin: they often hold a secret.
@@ -58,7 +73,7 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Run { program, .. } => write!(f, "run {}", program.display()),
-            Self::Post(url) => write!(f, "post to {}", url.origin().ascii_serialization()),
+            Self::Post(webhook) => write!(f, "post to {}", webhook.url.origin().ascii_serialization()),
         }
     }
 }
@@ -105,6 +120,8 @@ impl RawTrigger {
     fn action(&self, config: &Path) -> Result<Action, KeyError> {
         match (self.run.as_deref(), &self.post) {
             (Some(_), Some(_)) => Err(KeyError::new("post", "a trigger has `run` or `post`, not both")),
+            (_, None) if self.headers.is_some() => Err(KeyError::new("headers", "goes only with `post`")),
+            (_, None) if self.retries.is_some() => Err(KeyError::new("retries", "goes only with `post`")),
             (Some([program, args @ ..]), None) if !program.trim().is_empty() => Ok(Action::Run {
                 // A bare name is looked up in PATH.
                 program: if program.contains('/') {
@@ -119,10 +136,17 @@ impl RawTrigger {
                 "run",
                 "every trigger needs a program, as in run = [\"say\", \"low health\"], or a URL in `post`",
             )),
-            (None, Some(url)) => match Url::parse(url.trim()) {
-                Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Action::Post(url)),
-                _ => Err(KeyError::new("post", "needs a URL that starts with http:// or https://")),
-            },
+            (None, Some(url)) => self.webhook(url).map(Action::Post),
         }
+    }
+
+    fn webhook(&self, url: &str) -> Result<Webhook, KeyError> {
+        let url = Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or_else(|| KeyError::new("post", "needs a URL that starts with http:// or https://"))?;
+        let headers = self.headers.as_ref().map(Headers::parse).transpose()?.unwrap_or_default();
+        let retries = self.retries.unwrap_or(RETRIES);
+        within("retries", limits::REMOTE_RETRIES, retries)?;
+        Ok(Webhook { url, headers, retries })
     }
 }

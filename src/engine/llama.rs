@@ -65,10 +65,10 @@ pub fn load(
     Ok((engine, model.vocabulary()))
 }
 
-/// For the other engine, from a GGUF file that needs no tensors.
+/// For the other engine, from a GGUF file that needs no tensors. It sets up no device.
 #[cfg(feature = "mlx")]
 pub fn load_vocabulary(path: &Path) -> Result<Vocabulary, ModelError> {
-    backend::start();
+    backend::capture_log();
     Ok(Arc::new(Model::load_vocabulary(path)?).vocabulary())
 }
 

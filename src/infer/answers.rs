@@ -1,86 +1,67 @@
-//! The answer cache: an LRU in which a hit takes no exclusive lock.
+//! The answer cache. It belongs to the daemon, so it outlives a model that is unloaded while idle.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-use dashmap::DashMap;
 use parking_lot::Mutex;
+use quick_cache::{Weighter, sync::Cache};
 
 use super::Answer;
 use crate::digest::Digest;
 
-#[derive(Default)]
+/// An estimate of the entries that makes `quick_cache` keep one shard. Each shard gets only its part
+/// of the budget, and would refuse a longer answer.
+const ONE_SHARD: usize = 32;
+
 pub struct Answers {
-    entries: DashMap<Digest, Stored>,
-    clock: AtomicU64,
-    /// Held by whoever adds or removes entries.
-    ledger: Mutex<Ledger>,
-}
-
-struct Stored {
-    answer: Answer,
-    last_used: AtomicU64,
-}
-
-#[derive(Default)]
-struct Ledger {
-    bytes: usize,
-    epoch: Epoch,
+    entries: Cache<Digest, Answer, Bytes>,
+    /// Held while an entry is added, so that none is added behind a `clear`.
+    epoch: Mutex<Epoch>,
 }
 
 /// Counts the times that the cache was emptied, to keep out an answer begun before the last.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Epoch(u64);
 
-impl Answers {
-    pub fn get(&self, key: Digest) -> Option<Answer> {
-        let stored = self.entries.get(&key)?;
-        stored.last_used.store(self.clock.fetch_add(1, Relaxed), Relaxed);
-        Some(stored.answer.clone())
-    }
+#[derive(Clone)]
+struct Bytes;
 
-    pub fn insert(&self, key: Digest, answer: &Answer, begun: Epoch, budget: usize) {
-        let mut ledger = self.ledger.lock();
-        if ledger.epoch != begun || size(answer) > budget || self.entries.contains_key(&key) {
-            return;
-        }
-        if ledger.bytes + size(answer) > budget {
-            // Freeing an eighth more than is needed spreads the cost of sorting over many inserts.
-            ledger.bytes = self.shrink(ledger.bytes, (budget - size(answer)).saturating_sub(budget / 8));
-        }
-        ledger.bytes += size(answer);
-        let last_used = self.clock.fetch_add(1, Relaxed).into();
-        self.entries.insert(key, Stored { answer: answer.clone().reused(), last_used });
-    }
-
-    fn shrink(&self, mut bytes: usize, target: usize) -> usize {
-        let mut by_age: Vec<_> = self.entries.iter().map(|e| (e.last_used.load(Relaxed), *e.key())).collect();
-        by_age.sort_unstable();
-        for (_, key) in by_age {
-            if bytes <= target {
-                break;
-            }
-            bytes -= self.entries.remove(&key).map_or(0, |(_, stored)| size(&stored.answer));
-        }
-        bytes
-    }
-
-    pub fn clear(&self) {
-        let mut ledger = self.ledger.lock();
-        *ledger = Ledger { bytes: 0, epoch: Epoch(ledger.epoch.0 + 1) };
-        self.entries.clear();
-        self.entries.shrink_to_fit();
-    }
-
-    pub fn epoch(&self) -> Epoch {
-        self.ledger.lock().epoch
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.ledger.lock().bytes
+impl Weighter<Digest, Answer> for Bytes {
+    /// The text counts twice, as the value may hold it again.
+    fn weight(&self, _: &Digest, answer: &Answer) -> u64 {
+        (size_of::<(Digest, Answer)>() + 2 * answer.text.len() + answer.thoughts.len()) as u64
     }
 }
 
-/// The text counts twice, as the value may hold it again.
-fn size(answer: &Answer) -> usize {
-    size_of::<(Digest, Stored)>() + 2 * answer.text.len() + answer.thoughts.len()
+impl Answers {
+    pub fn new(budget: usize) -> Self {
+        Self { entries: Cache::with_weighter(ONE_SHARD, budget as u64, Bytes), epoch: Mutex::default() }
+    }
+
+    pub fn get(&self, key: Digest) -> Option<Answer> {
+        self.entries.get(&key)
+    }
+
+    pub fn insert(&self, key: Digest, answer: &Answer, begun: Epoch) {
+        let epoch = self.epoch.lock();
+        if *epoch == begun {
+            self.entries.insert(key, answer.clone().reused());
+        }
+    }
+
+    /// Evicts whatever no longer fits.
+    pub fn set_budget(&self, bytes: usize) {
+        self.entries.set_capacity(bytes as u64);
+    }
+
+    pub fn clear(&self) {
+        let mut epoch = self.epoch.lock();
+        epoch.0 += 1;
+        self.entries.clear();
+    }
+
+    pub fn epoch(&self) -> Epoch {
+        *self.epoch.lock()
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.entries.weight()
+    }
 }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use futures::future;
-use tokio::sync::watch;
+use tokio::sync::{RwLock, RwLockWriteGuard, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
@@ -15,6 +14,8 @@ pub struct Backend {
     /// While a server answers, its thread holds no model and gets no request.
     local: Local,
     current: watch::Sender<Arc<Setup>>,
+    /// Each request passes it before it reads `current`. A reload holds it for writing.
+    barrier: RwLock<()>,
     answers: Arc<Answers>,
     tally: Tally,
     stopping: CancellationToken,
@@ -25,14 +26,12 @@ pub struct Backend {
 pub struct Setup {
     pub settings: InferSettings,
     remote: Option<Arc<Remote>>,
-    retired: CancellationToken,
 }
 
 impl Setup {
     fn new(settings: InferSettings, tally: &Tally, stopping: &CancellationToken) -> Arc<Self> {
-        let retired = stopping.child_token();
-        let start = |url| Remote::start(url, (*settings.remote).clone(), tally.clone(), retired.clone());
-        Arc::new(Self { remote: settings.remote.url.clone().map(start), settings, retired })
+        let start = |url| Remote::start(url, (*settings.remote).clone(), tally.clone(), stopping);
+        Arc::new(Self { remote: settings.remote.url.clone().map(start), settings })
     }
 }
 
@@ -42,6 +41,7 @@ impl Backend {
         Self {
             local: Local::start(settings.clone(), answers.clone(), tally.clone()),
             current: watch::Sender::new(Setup::new(settings, &tally, &stopping)),
+            barrier: RwLock::default(),
             answers,
             tally,
             _stop_on_drop: stopping.clone().drop_guard(),
@@ -70,14 +70,12 @@ impl Backend {
     /// Dropping the future cancels the work.
     pub async fn complete(&self, request: Request, flight: Flight) -> Result<Answer, InferError> {
         while !self.stopping.is_cancelled() {
+            drop(self.barrier.read().await);
             let outcome = match &self.setup().remote {
                 Some(remote) => {
                     self.stopping.run_until_cancelled(remote.complete(&request, &flight)).await.flatten()
                 }
-                None => tokio::select! {
-                    result = self.local.complete(request.clone(), flight.clone()) => Some(result),
-                    () = self.may_move_to_a_server(&flight) => None,
-                },
+                None => self.local.complete(request.clone(), flight.clone()).await,
             };
             if let Some(result) = outcome {
                 return result;
@@ -86,12 +84,14 @@ impl Backend {
         Err(InferError::Stopped)
     }
 
-    /// A request left in the worker's queue would load the local model again.
-    async fn may_move_to_a_server(&self, flight: &Flight) {
-        _ = self.current.subscribe().wait_for(|setup| setup.remote.is_some()).await;
-        if flight.has_spoken() {
-            future::pending().await
-        }
+    /// Schedules a flight that an ask has joined as an ask's, so that it does not wait for the time budget.
+    pub fn promote(&self, flight: &Flight) {
+        flight.note_ask();
+        self.local.wake();
+    }
+
+    pub async fn hold_requests(&self) -> RwLockWriteGuard<'_, ()> {
+        self.barrier.write().await
     }
 
     pub async fn load(&self) -> Result<(), InferError> {
@@ -108,26 +108,28 @@ impl Backend {
     }
 
     pub async fn unload(&self) {
-        let setup = self.setup();
-        match setup.remote {
-            Some(_) => self.answers.clear(),
-            None => self.local.unload(setup.settings.clone()).await,
-        }
+        self.local.unload().await;
     }
 
-    pub async fn reconfigure(&self, settings: InferSettings) {
-        let (old, new) = (self.setup(), Setup::new(settings, &self.tally, &self.stopping));
-        let switch = async {
-            self.current.send_replace(new.clone());
-            old.retired.cancel();
-            self.answers.clear();
+    pub fn reconfigure(&self, settings: InferSettings) {
+        let old = self.setup();
+        let new = if settings.remote == old.settings.remote {
+            Arc::new(Setup { settings, remote: old.remote.clone() })
+        } else {
+            Setup::new(settings, &self.tally, &self.stopping)
         };
-        // A server's name for a model must never reach the worker, which would try to download it.
-        match [&new, &old].into_iter().find(|setup| setup.remote.is_none()) {
-            // In this order, the worker has its settings before the first request that needs them.
-            Some(local) => _ = future::join(self.local.unload(local.settings.clone()), switch).await,
-            None => switch.await,
-        }
+        // Under the channel's lock, so that a request sees either all of the change or none.
+        self.current.send_modify(|current| {
+            self.local.reconfigure(new.settings.clone());
+            if let Some(remote) = old.remote.as_ref().filter(|_| new.settings.remote != old.settings.remote) {
+                remote.retire();
+            }
+            if new.settings.answer_source() != old.settings.answer_source() {
+                self.answers.clear();
+            }
+            self.answers.set_budget(new.settings.budgets.answers);
+            *current = new;
+        });
     }
 
     pub async fn shutdown(&self) {

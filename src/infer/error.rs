@@ -34,6 +34,9 @@ pub enum RemoteError {
     /// The key, the URL or the model's name is wrong.
     #[error("{0}")]
     Refused(String),
+    /// It works, but its reply is empty, is a refusal, or lacks the form that was asked for.
+    #[error("{0}")]
+    Unusable(String),
 }
 
 impl From<EngineError> for InferError {

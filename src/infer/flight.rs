@@ -10,6 +10,8 @@ use super::{Answer, InferError, Progress};
 #[derive(Default)]
 struct Record {
     started: bool,
+    /// An ask has joined, so the work is scheduled as an ask's, whoever began it.
+    has_ask: bool,
     thoughts: String,
     text: String,
     result: Option<Result<Answer, InferError>>,
@@ -49,6 +51,14 @@ impl Flight {
 
     pub fn start(&self) {
         self.record.send_modify(|record| record.started = true);
+    }
+
+    pub fn note_ask(&self) {
+        self.record.send_modify(|record| record.has_ask = true);
+    }
+
+    pub fn has_ask(&self) -> bool {
+        self.record.borrow().has_ask
     }
 
     /// Whether followers may have heard a part of the answer.

@@ -33,6 +33,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 pub struct Local {
     /// Bounded by its senders: asks hold one of a fixed number of places, and a watch has two requests.
     commands: mpsc::Sender<Command>,
+    settings: watch::Sender<InferSettings>,
     state: watch::Receiver<ModelState>,
     stopping: CancellationToken,
     worker: Option<JoinHandle<()>>,
@@ -42,36 +43,49 @@ impl Local {
     pub fn start(settings: InferSettings, answers: Arc<Answers>, tally: Tally) -> Self {
         let (commands, inbox) = mpsc::channel();
         let (announce, state) = watch::channel(ModelState::Unloaded);
+        let (settings, latest) = watch::channel(settings);
         let stopping = CancellationToken::new();
         let stop = stopping.clone();
         let worker = thread::Builder::new()
             .name("model".to_owned())
             .stack_size(WORKER_STACK_BYTES)
-            .spawn(move || Worker::new(settings, answers, tally, announce, stop).run(&inbox))
+            .spawn(move || Worker::new(latest, answers, tally, announce, stop).run(&inbox))
             .expect("a process that has just started can start a thread");
-        Self { commands, state, stopping, worker: Some(worker) }
+        Self { commands, settings, state, stopping, worker: Some(worker) }
     }
 
-    /// Dropping the future cancels the work.
-    pub async fn complete(&self, request: Request, flight: Flight) -> Result<Answer, InferError> {
+    /// Dropping the future cancels the work. `None` if the settings came to name a server before the
+    /// request began.
+    pub async fn complete(&self, request: Request, flight: Flight) -> Option<Result<Answer, InferError>> {
         let cancel = self.stopping.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
-        self.call(|reply| Command::Answer(Box::new(Ticket { request, flight, cancel, reply }))).await?
+        let command = |reply| Command::Answer(Box::new(Ticket { request, flight, cancel, reply }));
+        self.call(command).await.unwrap_or_else(|error| Some(Err(error)))
     }
 
     pub async fn load(&self) -> Result<(), InferError> {
         self.call(Command::Load).await?
     }
 
-    /// The next load uses `settings`.
-    pub async fn unload(&self, settings: InferSettings) {
+    /// Also empties the answer cache.
+    pub async fn unload(&self) {
         // A worker that has stopped has unloaded too.
-        _ = self.call(|reply| Command::Unload(settings, reply)).await;
+        _ = self.call(Command::Unload).await;
+    }
+
+    /// The worker takes the settings before any later command, and gives up fetching another model.
+    pub fn reconfigure(&self, settings: InferSettings) {
+        self.settings.send_replace(settings);
+        self.wake();
+    }
+
+    pub fn wake(&self) {
+        _ = self.commands.send(Command::Wake);
     }
 
     pub async fn shutdown(&self) {
         self.stopping.cancel();
-        _ = self.commands.send(Command::Wake);
+        self.wake();
         let mut state = self.state();
         while state.changed().await.is_ok() {}
     }
@@ -83,7 +97,11 @@ impl Local {
     async fn call<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, InferError> {
         let (reply, replied) = oneshot::channel();
         self.commands.send(command(reply)).map_err(|_| InferError::Stopped)?;
-        replied.await.map_err(|_| InferError::Stopped)
+        // While the worker runs, only a panic drops a command without a reply.
+        replied.await.map_err(|_| match self.stopping.is_cancelled() {
+            true => InferError::Stopped,
+            false => InferError::Engine("it panicked".to_owned()),
+        })
     }
 }
 
@@ -92,7 +110,7 @@ impl Drop for Local {
     /// heap if the thread is still freeing a model with them.
     fn drop(&mut self) {
         self.stopping.cancel();
-        _ = self.commands.send(Command::Wake);
+        self.wake();
         let deadline = Instant::now() + EXIT_PATIENCE;
         while self.worker.is_some() && Instant::now() < deadline {
             match self.worker.take_if(|worker| worker.is_finished()) {

@@ -22,7 +22,13 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 pub use self::base_url::BaseUrl;
-use self::{body::Body, fault::Fault, key::Key, places::Places, server::Server};
+use self::{
+    body::Body,
+    fault::Fault,
+    key::Key,
+    places::Places,
+    server::{Connection, Server},
+};
 use super::{
     Answer, InferError, ModelState, Query, RemoteError, RemoteSettings, Request, Tally, flight::Flight,
 };
@@ -54,8 +60,9 @@ impl Remote {
         url: BaseUrl,
         settings: RemoteSettings,
         tally: Tally,
-        retired: CancellationToken,
+        stopping: &CancellationToken,
     ) -> Arc<Self> {
+        let retired = stopping.child_token();
         let remote = Arc::new(Self {
             server: Server::new(url, settings.timeout),
             places: Places::new(settings.in_flight),
@@ -68,6 +75,11 @@ impl Remote {
         });
         tokio::spawn(retired.run_until_cancelled_owned(remote.clone().notice_returns()));
         remote
+    }
+
+    /// Sends nothing from now on. Replies that the server has begun are still read.
+    pub fn retire(&self) {
+        self.retired.cancel();
     }
 
     pub fn state(&self) -> watch::Receiver<ModelState> {
@@ -110,8 +122,8 @@ impl Remote {
         }
     }
 
-    /// Dropping the future closes the connection. `None` if the settings changed while the request
-    /// waited, so that it is for the next backend.
+    /// Dropping the future closes the connection. `None` if the server was retired before it began
+    /// to reply, so that the request is for the next backend.
     pub async fn complete(&self, request: &Request, flight: &Flight) -> Option<Result<Answer, InferError>> {
         // Held through the pauses too, so that a server in trouble gets fewer requests.
         let _place = self.retired.run_until_cancelled(self.places.take(request)).await?;
@@ -132,16 +144,23 @@ impl Remote {
         let (asked, settings) = (query.clone(), self.settings.clone());
         let mut body = blocking(move || Body::new(&asked, &settings)).await?;
         let mut unwanted = self.unwanted.lock().clone();
-        let mut retries = 0;
+        let (mut retries, mut connection) = (0, Connection::Pooled);
         loop {
             body.leave_out(&unwanted);
             let began = Instant::now();
-            let outcome = self.server.complete(&body, &key, flight).await;
+            // Retirement is checked first, and also ends a connection that is still opening or sending.
+            let begun = tokio::select! {
+                biased;
+                () = self.retired.cancelled() => return Ok(None),
+                begun = self.server.request(&body, &key, connection) => begun,
+            };
+            let outcome = async { self.server.read(begun?, &body, flight).await }.await;
             self.tally.update(|counters| counters.model_micros += began.elapsed().as_micros() as u64);
             let fault = match outcome {
                 Ok(reply) => {
                     *self.unwanted.lock() = unwanted;
-                    return Ok(Some(reply.into_answer(query)));
+                    let answer = reply.into_answer(query);
+                    return answer.map(Some).map_err(|fault| fault.explain(self.server.url(), &key));
                 }
                 Err(fault) => fault,
             };
@@ -154,6 +173,12 @@ impl Remote {
                 _ if flight.has_spoken() => None,
                 Some(field) => {
                     unwanted.push(field);
+                    Some(Duration::ZERO)
+                }
+                // A server may close a kept connection just as it is used again, and llama-server
+                // does so after every stream. That is no failure of the server, and costs no retry.
+                None if matches!(fault, Fault::Unanswered(_)) && connection == Connection::Pooled => {
+                    connection = Connection::New;
                     Some(Duration::ZERO)
                 }
                 None if fault.may_pass() && retries < self.settings.retries => {
@@ -210,7 +235,7 @@ impl Remote {
 
     fn note(&self, error: Option<&InferError>) {
         let new = match error {
-            None => ModelState::Remote,
+            None | Some(InferError::Remote(RemoteError::Unusable(_))) => ModelState::Remote,
             Some(error @ InferError::Remote(RemoteError::Down(_) | RemoteError::Refused(_))) => {
                 ModelState::Failed(error.clone())
             }

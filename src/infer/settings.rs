@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::BaseUrl;
 use crate::{
+    digest::Digest,
     engine::Grain,
     model::{DEFAULT_MODEL, EngineKind, ModelChoice},
 };
@@ -24,7 +25,7 @@ pub struct InferSettings {
     pub budgets: CacheBudgets,
     /// The share of the time, above 0 and up to 1, that the model may work. Only watches wait for it.
     pub time_budget: Option<f32>,
-    /// How long the model stays loaded with no request.
+    /// How long the model stays loaded with no work.
     pub unload_after: Option<Duration>,
     pub remote: Box<RemoteSettings>,
 }
@@ -32,6 +33,25 @@ pub struct InferSettings {
 impl InferSettings {
     pub fn model_name(&self) -> &str {
         if self.remote.url.is_some() { &self.remote.model } else { &self.model.name }
+    }
+
+    /// The model that this process runs. `None` while a server answers.
+    pub(super) fn local_model(&self) -> Option<&ModelChoice> {
+        self.remote.url.is_none().then_some(&self.model)
+    }
+
+    /// Whether a model that was loaded with `other` can go on as it is.
+    pub fn loads_like(&self, other: &Self) -> bool {
+        self.local_model() == other.local_model()
+            && (self.threads, self.grain, self.context) == (other.threads, other.grain, other.context)
+    }
+
+    /// Stands for every setting that can change the answer to a query.
+    pub(super) fn answer_source(&self) -> Digest {
+        match &self.remote.url {
+            Some(url) => Digest::of(&(url, &self.remote.model, &self.remote.extra)),
+            None => Digest::of(&(&self.model, self.context)),
+        }
     }
 }
 

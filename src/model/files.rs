@@ -106,9 +106,8 @@ fn gguf(pair: [PathBuf; 2]) -> Result<ModelFiles, ModelError> {
 fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, Picked), ModelError> {
     let typed = Path::new(&choice.name);
     let path = paths::under_home(&choice.name).map_err(ModelError::disk(typed))?.unwrap_or(typed.to_owned());
-    let pick = |names: &[String]| pick::from_listing(names, choice);
     if path.is_dir() {
-        let picked = pick(&list(&path)?).map_err(ModelError::unusable(&path))?;
+        let picked = pick::from_listing(&list(&path)?, choice).map_err(ModelError::unusable(&path))?;
         Ok((path, picked))
     } else if path.is_file() {
         let path = std::path::absolute(&path).map_err(ModelError::disk(&path))?;
@@ -116,15 +115,42 @@ fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, 
         let picked = pick::beside(&name.to_string_lossy(), &list(folder)?, choice);
         Ok((folder.to_owned(), picked.map_err(ModelError::unusable(&path))?))
     } else if hub::is_name(&choice.name) {
-        let repository = repository(choice);
-        let pick = |names: &[String]| pick(names).map_err(ModelError::unusable(Path::new(&repository)));
-        let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), errand)?;
-        Ok((folder, pick(&names)?))
+        let fetched = fetch(choice, hub, errand);
+        match (&fetched, gguf_instead(choice)) {
+            (Err(ModelError::Refused(_)), Some(gguf)) => fetch(&gguf, hub, errand),
+            // With the hub out of reach, only what an earlier run fell back on can serve.
+            (Err(ModelError::Unavailable(_)), Some(gguf)) => {
+                fetch(&gguf, &Hub { offline: true, ..hub.clone() }, errand).or(fetched)
+            }
+            _ => fetched,
+        }
     } else {
         Err(ModelError::unusable(&path)(
             "there is no such folder or file, and a hub name looks like OWNER/MODEL",
         ))
     }
+}
+
+fn fetch(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, Picked), ModelError> {
+    let repository = repository(choice);
+    let pick = |names: &[String]| {
+        pick::from_listing(names, choice).map_err(ModelError::unusable(Path::new(&repository)))
+    };
+    let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), errand)?;
+    Ok((folder, pick(&names)?))
+}
+
+/// The same model for llama.cpp, where no engine was named and the repository for MLX is only a
+/// guess: Liquid AI does not publish one for every model.
+fn gguf_instead(choice: &ModelChoice) -> Option<ModelChoice> {
+    let quant = choice.quant.as_deref()?.to_ascii_lowercase();
+    let quant =
+        quant.strip_suffix("bit").map_or(quant.clone(), |bits| format!("q{bits}_0")).to_ascii_uppercase();
+    (choice.engine == EngineKind::PreferMlx && repository(choice) != choice.name).then(|| ModelChoice {
+        name: choice.name.clone(),
+        quant: Some(quant),
+        engine: EngineKind::Llama,
+    })
 }
 
 /// Liquid AI publishes each model in a repository for each format.

@@ -20,6 +20,7 @@ const ALIGNMENT: u32 = 32;
 
 /// The format's numbers for the types of values.
 mod code {
+    pub const U16: u32 = 2;
     pub const U32: u32 = 4;
     pub const I32: u32 = 5;
     pub const F32: u32 = 6;
@@ -37,6 +38,7 @@ pub struct Header {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
+    U16(u16),
     U32(u32),
     I32(i32),
     F32(f32),

@@ -24,6 +24,7 @@ use super::{
 /// Chooses, from the names in a repository, those to fetch.
 pub type Wanted<'a> = &'a dyn Fn(&[String]) -> Result<Vec<String>, ModelError>;
 
+#[derive(Clone)]
 pub struct Hub {
     pub endpoint: String,
     pub cache: Cache,

@@ -70,6 +70,7 @@ impl Failure {
                 RemoteError::Down(_) => Code::Unavailable,
                 RemoteError::Busy(_) => Code::ResourceExhausted,
                 RemoteError::Refused(_) => Code::FailedPrecondition,
+                RemoteError::Unusable(_) => Code::Internal,
             },
             Self::Watch(WatchError::Unknown { .. }) => Code::NotFound,
             Self::Watch(WatchError::Exists(_)) => Code::AlreadyExists,

@@ -140,7 +140,7 @@ impl CatchUp {
     async fn send(&mut self, reading: proto::Reading) -> Option<()> {
         self.last_id = reading.id;
         if self.names.is_empty() || self.names.contains(&reading.watch) {
-            self.sender.send(proto::Event { kind: Some(Kind::Reading(reading)) }).await.ok()?;
+            self.sender.send(proto::Event { kind: Some(reading.into()) }).await.ok()?;
         }
         Some(())
     }

@@ -6,6 +6,7 @@ mod editor;
 mod guard;
 mod listener;
 mod metrics;
+mod peer;
 mod pictures;
 mod tokens;
 mod values;
@@ -24,7 +25,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tonic::{Code, Status};
 
-use self::{listener::Loopback, pictures::Viewfinder, tokens::Tokens};
+use self::{listener::Loopback, peer::Peer, pictures::Viewfinder, tokens::Tokens};
 use super::{error::Failure, service::Service};
 use crate::{config::WebSettings, limits, proto};
 
@@ -117,7 +118,8 @@ impl Switch {
             viewfinder: Viewfinder::default(),
             closing: closing.clone(),
         };
-        let server = axum::serve(listener, routes(Arc::new(site)));
+        let server =
+            axum::serve(listener, routes(Arc::new(site)).into_make_service_with_connect_info::<Peer>());
         tokio::spawn(server.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
         self.serving = Some((port, closing.drop_guard()));
         Ok((port, tokens))

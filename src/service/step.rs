@@ -11,6 +11,7 @@ use std::{
 };
 
 use super::ServiceError;
+use crate::child;
 
 /// Longer than a service manager gives the daemon to stop.
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
@@ -123,7 +124,7 @@ impl Call {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(self.program);
+        let mut command = child::command(self.program);
         command.args(&self.arguments);
         command
     }

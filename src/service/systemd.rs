@@ -42,10 +42,14 @@ impl Manager for Systemd {
         }
         // The colon keeps `$` from being read as a variable.
         command[0].insert(0, ':');
+        let after_exit = format!("{} service mark-stale", quote(&command[0]));
         let command = command.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
         let variables =
             environment()?.iter().map(|(name, value)| quote(&format!("{name}={value}"))).collect();
-        let unit = fill(TEMPLATE, &[("COMMAND", vec![command]), ("VARIABLE", variables)]);
+        let unit = fill(
+            TEMPLATE,
+            &[("COMMAND", vec![command]), ("AFTER_EXIT", vec![after_exit]), ("VARIABLE", variables)],
+        );
         let mut steps =
             vec![Step::Write(self.unit.clone(), unit), run(&["daemon-reload"]), run(&["enable", UNIT])];
         steps.extend(launch("restart"));

@@ -1,14 +1,20 @@
 //! Past readings, in SQLite.
 
+mod built_in;
+mod clock;
+mod error;
+mod files;
 mod query;
 mod reader;
+mod retention;
+mod schema;
 mod store;
 mod writer;
 
 #[cfg(test)]
 mod tests;
 
-use std::{io, path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use tokio::{
     sync::watch,
@@ -17,38 +23,15 @@ use tokio::{
 };
 
 use self::writer::{State, Writer};
-pub use self::{query::Query, reader::Reader};
+pub use self::{error::HistoryError, query::Query, reader::Reader};
 use crate::{
     config::Config,
-    limits::OverLimit,
     proto::{HistoryStatus, Reading},
     watch::Watches,
 };
 
 /// How long a query waits for readings that are on their way to the disk.
 const CATCH_UP: Duration = Duration::from_secs(10);
-
-#[derive(Debug, thiserror::Error)]
-pub enum HistoryError {
-    #[error("the history is off: set `enabled = true` under [history] in the config file")]
-    Off,
-    #[error("{0}")]
-    Unavailable(String),
-    #[error("another daemon writes to {0}: give this one its own `file` under [history]")]
-    InUse(PathBuf),
-    #[error(
-        "{0} has schema version {1}, from a newer glanced: upgrade, or name another `file` under [history]"
-    )]
-    Newer(PathBuf, i64),
-    #[error("{0} is not a glanced history: name another `file` under [history]")]
-    Foreign(PathBuf),
-    #[error("cannot use {0}: {1}")]
-    Io(PathBuf, io::Error),
-    #[error("cannot use {0}: {1}")]
-    Sqlite(PathBuf, rusqlite::Error),
-    #[error(transparent)]
-    OverLimit(#[from] OverLimit),
-}
 
 /// A daemon's history. Whatever goes wrong with it shows in its status, and stops nothing else.
 #[derive(Clone)]
@@ -59,7 +42,7 @@ pub struct History {
 
 impl History {
     pub(super) fn start(watches: &Watches, config: watch::Receiver<Config>) -> (Self, JoinHandle<()>) {
-        let (writer, state) = Writer::open(watches.clone(), config.borrow().history.clone());
+        let (writer, state) = Writer::open(watches.clone(), &config.borrow());
         (Self { watches: watches.clone(), state }, tokio::spawn(writer.run(config)))
     }
 

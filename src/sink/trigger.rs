@@ -1,7 +1,8 @@
 //! Runs a program or posts to a URL when a watch's value meets a condition.
 
-mod action;
 mod latch;
+mod program;
+mod webhook;
 mod worker;
 
 use std::{collections::HashMap, mem, sync::Arc, time::Duration};
@@ -14,12 +15,12 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use self::latch::Latch;
+pub use self::latch::{Latch, RECHECK};
 use self::worker::Worker;
 use crate::{
     config::{Config, TriggerConfig},
-    proto::{self, TriggerStatus, event::Kind},
-    watch::{Event, Watches},
+    proto::TriggerStatus,
+    watch::{CaptureState, Event, Reading, Watches},
 };
 
 /// How long programs and requests get to end when the daemon stops.
@@ -33,7 +34,7 @@ pub struct Triggers(Arc<Mutex<State>>);
 struct State {
     triggers: Vec<Trigger>,
     /// The readings that are fresh, by watch, for triggers that a reload adds.
-    fresh: HashMap<String, proto::Reading>,
+    fresh: HashMap<Arc<str>, Reading>,
     stopping: CancellationToken,
 }
 
@@ -47,7 +48,7 @@ impl Triggers {
     pub(super) fn start(watches: &Watches, mut config: watch::Receiver<Config>) -> (Self, JoinHandle<()>) {
         let (triggers, tap, start) = (Self::default(), watches.tap(), Instant::now());
         triggers.apply(&config.borrow_and_update().triggers, Duration::ZERO);
-        let handle = triggers.clone();
+        let (handle, watches) = (triggers.clone(), watches.clone());
         let task = tokio::spawn(async move {
             let mut reloaded = None::<Vec<TriggerConfig>>;
             while let Some(events) = tap.drain() {
@@ -57,12 +58,11 @@ impl Triggers {
                 if let Some(configs) = reloaded.take() {
                     triggers.apply(&configs, now);
                 }
-                triggers.advance(now);
-                let wait = triggers.next_due().map(|due| due.saturating_sub(start.elapsed()));
+                let is_waiting = triggers.recheck(|watch| watches.status_of(watch).ok()?.reading, now);
                 tokio::select! {
                     () = tap.arrived() => {}
                     Ok(()) = config.changed() => reloaded = Some(config.borrow().triggers.clone()),
-                    () = sleep(wait.unwrap_or_default()), if wait.is_some() => {}
+                    () = sleep(RECHECK), if is_waiting => {}
                 }
             }
             let _ = timeout(DRAIN, triggers.idle()).await;
@@ -79,51 +79,59 @@ impl Triggers {
         for config in configs {
             let kept = old.iter().position(|trigger| trigger.config == *config).map(|at| old.remove(at));
             let trigger = kept.unwrap_or_else(|| {
-                let mut latch = Latch::new(config.condition.clone(), config.hold, config.cooldown);
-                if let Some(reading) = state.fresh.get(&config.watch) {
-                    latch.observe(&Kind::Reading(reading.clone()), now);
-                }
-                Trigger {
+                let mut trigger = Trigger {
                     config: config.clone(),
-                    latch,
+                    latch: Latch::new(config.condition.clone(), config.hold, config.cooldown),
                     worker: Worker::start(config.clone(), state.stopping.clone()),
+                };
+                if let Some(reading) = state.fresh.get(config.watch.as_str()) {
+                    trigger.read(reading, now);
                 }
+                trigger
             });
             state.triggers.push(trigger);
         }
     }
 
     pub fn observe(&self, event: &Event, now: Duration) {
-        let watch = event.watch().map(|watch| &**watch);
-        let Some(kind) = proto::Event::from(event.clone()).kind else { return };
         let state = &mut *self.0.lock();
-        match (&kind, watch) {
-            (Kind::Reading(reading), _) if !reading.stale => {
+        match event {
+            Event::Reading(reading) if !reading.stale => {
                 state.fresh.insert(reading.watch.clone(), reading.clone());
             }
-            (Kind::Capture(change), _) if change.is_live() => {}
-            (Kind::Changed(_) | Kind::Capture(_) | Kind::Removed(_), Some(watch)) => {
+            Event::Capture { state: CaptureState::Live, .. } => return,
+            Event::Changed { watch, .. } | Event::Capture { watch, .. } | Event::Removed { watch } => {
                 state.fresh.remove(watch);
             }
-            (Kind::Skipped(_), _) => state.fresh.clear(),
+            Event::Skipped { .. } => state.fresh.clear(),
             _ => {}
         }
-        for trigger in &mut state.triggers {
-            if watch.is_none_or(|watch| watch == trigger.config.watch) {
-                // What was due while the last value held comes first.
-                trigger.advance(now);
-                trigger.latch.observe(&kind, now);
-                trigger.advance(now);
-                if matches!(kind, Kind::Skipped(_)) {
+        let is_concerned = |it: &&mut Trigger| event.watch().is_none_or(|watch| **watch == it.config.watch);
+        for trigger in state.triggers.iter_mut().filter(is_concerned) {
+            match event {
+                Event::Reading(reading) => trigger.read(reading, now),
+                Event::Changed { frame, .. } => trigger.latch.changed(*frame),
+                Event::Capture { .. } | Event::Removed { .. } => trigger.latch.interrupt(),
+                Event::Skipped { .. } => {
+                    trigger.latch.interrupt();
                     trigger.worker.count_dropped("it fell behind the watches, and may have missed a reading");
                 }
+                _ => {}
             }
         }
     }
 
-    /// Fires those whose hold time or cooldown has ended.
-    pub fn advance(&self, now: Duration) {
-        self.0.lock().triggers.iter_mut().for_each(|trigger| trigger.advance(now));
+    /// Fires those whose hold or cooldown has ended by the last look, which `current` tells of.
+    /// Returns whether any still waits.
+    pub fn recheck(&self, current: impl Fn(&str) -> Option<Reading>, now: Duration) -> bool {
+        let triggers = &mut self.0.lock().triggers;
+        for trigger in triggers.iter_mut().filter(|trigger| trigger.latch.is_waiting()) {
+            if let Some(fired) = current(&trigger.config.watch).and_then(|it| trigger.latch.recheck(&it, now))
+            {
+                trigger.worker.send(&fired.into());
+            }
+        }
+        triggers.iter().any(|trigger| trigger.latch.is_waiting())
     }
 
     /// Returns when every program and request has ended.
@@ -137,16 +145,12 @@ impl Triggers {
     pub fn status(&self) -> Vec<TriggerStatus> {
         self.0.lock().triggers.iter().map(|trigger| trigger.worker.status()).collect()
     }
-
-    fn next_due(&self) -> Option<Duration> {
-        self.0.lock().triggers.iter().filter_map(|trigger| trigger.latch.due()).min()
-    }
 }
 
 impl Trigger {
-    fn advance(&mut self, now: Duration) {
-        if let Some(reading) = self.latch.fire(now) {
-            self.worker.send(&reading);
+    fn read(&mut self, reading: &Reading, now: Duration) {
+        for fired in self.latch.read(reading, now) {
+            self.worker.send(&fired.into());
         }
     }
 }

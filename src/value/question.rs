@@ -24,6 +24,22 @@ static COLOR: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static COUNT: LazyLock<Regex> = LazyLock::new(|| {
+    any_word("how (?:many|full|empty|crowded|busy)|^count|number of|count of|estimate|roughly|approximately")
+});
+/// What a HUD writes as a number, even when the question about it is "how many".
+static TALLY: LazyLock<Regex> = LazyLock::new(|| {
+    any_word(
+        "points|coins|gold|credits|money|dollars|lives|ammo|bullets|rounds|kills|laps|hp|xp|fps|percent|degrees\
+         |(?:milli)?seconds|minutes|hours|days|(?:kilo)?met(?:er|re)s|miles|viewers|written|says?|reads?|counter",
+    )
+});
+
+/// Whether the question asks to count or estimate things, whose number is not written anywhere.
+pub fn is_count(question: &str) -> bool {
+    COUNT.is_match(question) && !TALLY.is_match(question)
+}
+
 fn any_word(words: &str) -> Regex {
     Regex::new(&format!(r"(?im-u)\b(?:{words})(?:\b|$)")).expect("a valid pattern")
 }
@@ -41,7 +57,8 @@ impl Subject {
         let choices = if let Kind::Choice(choices) = kind { choices.as_slice() } else { &[] };
         let color = COLOR.is_match(question) || choices.iter().any(|choice| COLOR.is_match(choice));
         let writing = match kind {
-            Kind::Integer(_) | Kind::Number(_) | Kind::Pattern(_) => true,
+            Kind::Integer(_) | Kind::Number(_) => !is_count(question),
+            Kind::Pattern(_) => true,
             Kind::Text => WRITING.is_match(question) && !DESCRIPTION.is_match(question),
             Kind::Boolean | Kind::Choice(_) | Kind::Json(_) => false,
         };

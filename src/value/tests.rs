@@ -69,6 +69,49 @@ fn a_choice_is_not_found_inside_another() {
 }
 
 #[test]
+fn a_choice_that_is_denied_or_one_of_two_is_not_chosen() {
+    let kind = Kind::Choice(["passed", "failed", "not started"].map(String::from).into());
+    for text in ["not passed", "It hasn't passed.", "passed or failed", "I cannot tell if it failed"] {
+        assert!(kind.parse(text).is_null() && kind.is_evaded_by(text), "{text}");
+    }
+    let values =
+        ["It has not passed: it failed.", "Not started", "The build passed."].map(|text| kind.parse(text));
+    assert_eq!(json!(values), json!(["failed", "not started", "passed"]));
+}
+
+#[test]
+fn a_choice_is_found_in_each_spelling_that_its_grammar_allows() {
+    let choices = ["Kapalı", "Açık", "Straße", "İptal", "no signal", "signal"].map(String::from);
+    let kind = Kind::Choice(choices.to_vec());
+    for choice in choices {
+        for text in [choice.clone(), choice.to_uppercase(), choice.to_lowercase()] {
+            assert_eq!(kind.parse(&text), choice, "{text}");
+        }
+    }
+}
+
+#[test]
+fn false_needs_a_no() {
+    let said = ["No", "false", "No, it is off.", "**Yes**", "It is recording, so yes.", "none", ""];
+    assert_eq!(
+        json!(said.map(|text| Kind::Boolean.parse(text))),
+        json!([false, false, false, true, true, null, null])
+    );
+    for text in ["Ja", "I cannot see the image.", "No image was given", "That is not true", "Yes. No."] {
+        assert!(Kind::Boolean.parse(text).is_null() && Kind::Boolean.is_evaded_by(text), "{text}");
+    }
+}
+
+#[test]
+fn a_count_is_not_writing() {
+    for (question, writing) in
+        [("How many cars?", false), ("Count the people.", false), ("How many coins?", true)]
+    {
+        assert_eq!(Subject::of(&Kind::Integer(ANY), question).writing, writing, "{question}");
+    }
+}
+
+#[test]
 fn text_that_was_read_out_comes_bare() {
     let cases = [
         (r#"The text reads "GAME OVER"."#, "GAME OVER"),

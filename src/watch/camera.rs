@@ -1,6 +1,7 @@
 //! The thread that owns one source, so that a grab that hangs holds up nothing else.
 
 use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Weak, mpsc},
     thread,
     time::Duration,
@@ -20,8 +21,8 @@ use crate::{
     picture::{Picture, Rect},
 };
 
-/// How long a grab may take before its source counts as stalled.
-pub(super) const STALL: Duration = Duration::from_secs(5);
+/// How long a client waits for a picture.
+const STALL: Duration = Duration::from_secs(5);
 
 type Job = Box<dyn FnOnce(&mut dyn Source) + Send>;
 
@@ -33,8 +34,12 @@ impl Camera {
     pub(super) fn open(screen: Arc<dyn Screen>, target: Target) -> Self {
         let (jobs, inbox) = mpsc::channel::<Job>();
         let serve = move || {
-            let mut source = screen.open(&target);
-            inbox.into_iter().for_each(|job| job(source.as_mut()));
+            let serve_until_closed = || {
+                let mut source = screen.open(&target);
+                inbox.iter().for_each(|job| job(source.as_mut()));
+            };
+            // A panic fails the job in hand, which shows as a stall. The next job opens the source again.
+            while catch_unwind(AssertUnwindSafe(serve_until_closed)).is_err() {}
         };
         if let Err(error) = thread::Builder::new().name("capture".to_owned()).spawn(serve) {
             tracing::error!("cannot start a capture thread: {error}");
@@ -46,7 +51,7 @@ impl Camera {
         self.send(Box::new(move |source| source.pace(every)));
     }
 
-    /// Fails if the thread has died.
+    /// Fails if the look panics.
     pub(super) fn look(&self, eyes: Vec<Weak<Eye>>) -> oneshot::Receiver<()> {
         self.run(move |source| {
             eye::look(source, &eyes.iter().filter_map(Weak::upgrade).collect::<Vec<_>>(), Instant::now())
@@ -55,7 +60,9 @@ impl Camera {
 
     pub async fn picture(&self, rect: Option<Rect>) -> Result<Picture, WatchError> {
         let taken = self.run(move |source| match source.grab(&[Region { rect, since: None }]).shots.pop() {
-            Some(Shot::Picture(crop, _)) if eye::is_black(&crop) && eye::is_all_black(source) => {
+            Some(Shot::Picture(crop, _))
+                if eye::is_black(&crop) && eye::black_stamp(source, None).is_some() =>
+            {
                 Err(WatchError::Blank)
             }
             Some(Shot::Picture(crop, _)) => Ok(crop),

@@ -27,6 +27,7 @@ pub enum Event {
         offset: usize,
         text: String,
     },
+    /// It replaces the watch's last reading, unless it is marked `overtaken`.
     Reading(Reading),
     /// The request about `frame` failed. The newest crop is tried after `retry_in`.
     Failed {
@@ -77,6 +78,8 @@ pub struct Reading {
     /// Counts the watch's looks at its source, from 0.
     pub frame: u64,
     pub captured_at: SystemTime,
+    /// The last look that still showed this frame's value.
+    pub checked_at: SystemTime,
     pub text: String,
     pub value: Value,
     pub confidence: Option<f32>,

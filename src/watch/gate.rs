@@ -4,7 +4,9 @@ mod boxes;
 mod glyphs;
 mod verdict;
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
+
+use tokio::time::Instant;
 
 pub(super) use self::verdict::Verdict;
 use self::{
@@ -15,7 +17,7 @@ use crate::{
     capture::Placement,
     config::{GateMode, WatchConfig},
     picture::{Picture, Rect},
-    value::Kind,
+    value::{Kind, is_count},
 };
 
 /// A larger crop is a scene and not a value, unless the watch names a text colour.
@@ -25,6 +27,9 @@ const REMEMBERED: usize = 64;
 const REMEMBERED_PIXELS: usize = 1 << 18;
 /// How many of them are compared with a new crop.
 const CANDIDATES: usize = 2;
+/// How long a reading may stand for other pixels than its own. The comparison of glyphs can miss a
+/// faint sign, and this bounds the time for which that would pass as fresh.
+const TOLERANCE: Duration = Duration::from_secs(20);
 
 pub(super) struct Gate {
     rect: Option<Rect>,
@@ -35,6 +40,8 @@ pub(super) struct Gate {
     analysed: Option<Analysed>,
     /// Newest first.
     earlier: VecDeque<Analysed>,
+    /// When `analysed` first stood for a crop with other pixels.
+    tolerated_since: Option<Instant>,
 }
 
 /// When glyphs are compared, and not just pixels.
@@ -69,23 +76,24 @@ impl Gate {
             numeric: matches!(config.kind, Kind::Integer(_) | Kind::Number(_)),
         };
         let scope = match config.kind {
-            _ if config.gate == GateMode::Exact => Scope::Never,
+            _ if config.gate == GateMode::Exact || is_count(&config.ask) => Scope::Never,
             _ if style.numeric || style.color.is_some() => Scope::Always,
             Kind::Text | Kind::Pattern(_) => Scope::Figures(false),
             _ => Scope::Never,
         };
         let (rect, ignore) = (config.rect, config.ignore.clone());
-        Self { rect, ignore, style, scope, analysed: None, earlier: VecDeque::new() }
+        Self { rect, ignore, style, scope, analysed: None, earlier: VecDeque::new(), tolerated_since: None }
     }
 
     /// `None` if the last crop admitted still stands for this one.
-    pub fn admit(&mut self, crop: &Picture, placement: Placement) -> Option<Admitted> {
+    pub fn admit(&mut self, crop: &Picture, placement: Placement, now: Instant) -> Option<Admitted> {
+        let is_overdue = self.tolerated_since.take_if(|since| now - *since >= TOLERANCE).is_some();
         let boxes = Boxes::place(&self.ignore, self.rect, crop, placement);
         let comparable = |old: &Analysed| old.placement == placement && old.crop.size() == crop.size();
         if self.analysed.as_ref().is_some_and(|old| comparable(old) && boxes.same_outside(&old.crop, crop)) {
             return None;
         }
-        let by_glyphs = self.compares_glyphs();
+        let by_glyphs = self.compares_glyphs() && !is_overdue;
         let glyphs = self.glyphs(crop, &boxes);
 
         let mut twin = None;
@@ -95,6 +103,7 @@ impl Gate {
             };
             if let Some(old) = self.analysed.as_ref().filter(|old| is_twin(old)) {
                 if !old.is_worth_replacing(new) {
+                    self.tolerated_since.get_or_insert(now);
                     return None;
                 }
                 twin = self.analysed.take();
@@ -112,6 +121,7 @@ impl Gate {
             is_retry,
         });
         self.forget();
+        self.tolerated_since = (next.crop != *crop).then_some(now);
         let Analysed { crop, verdict, .. } = self.analysed.insert(next);
         Some(Admitted { crop: crop.clone(), verdict: verdict.clone() })
     }
@@ -129,9 +139,11 @@ impl Gate {
         self.earlier.truncate(kept);
     }
 
-    /// Whether a crop that was turned away might now be let through, because the reading was poor.
-    pub fn is_in_doubt(&self) -> bool {
-        self.analysed.as_ref().is_some_and(|old| old.glyphs.is_some() && old.verdict.is_doubtful())
+    /// Whether a crop that was turned away might now be let through, because its reading was poor or
+    /// has stood for it too long.
+    pub fn wants_pixels(&self, now: Instant) -> bool {
+        self.tolerated_since.is_some_and(|since| now - since >= TOLERANCE)
+            || self.analysed.as_ref().is_some_and(|old| old.glyphs.is_some() && old.verdict.is_doubtful())
     }
 
     fn compares_glyphs(&mut self) -> bool {

@@ -7,10 +7,14 @@ use std::{
     collections::BTreeMap,
     mem,
     sync::{Arc, Weak},
+    time::{Duration, SystemTime},
 };
 
-use parking_lot::Mutex;
-use tokio::sync::Notify;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::{
+    sync::{Notify, watch},
+    time::sleep,
+};
 
 use super::{
     Event, Freshness, Present, Tap, WatchError, WatchStatus, reader::Sight, record::Record,
@@ -21,6 +25,10 @@ use crate::{
     infer::Answer,
     limits,
 };
+
+const AWAKE_CHECK: Duration = Duration::from_secs(1);
+/// A longer time with no check means that the machine or the process was suspended.
+const SUSPEND_GAP: Duration = Duration::from_millis(2500);
 
 pub(super) struct Hub(Mutex<State>, Notify);
 
@@ -33,6 +41,9 @@ struct State {
     next_id: u64,
     runs: u64,
     closed: bool,
+    /// When the daemon was last known to run. A recording has none, as it cannot move on unseen.
+    awake_at: Option<SystemTime>,
+    resumed: watch::Sender<()>,
 }
 
 struct Entry {
@@ -58,8 +69,40 @@ impl Hub {
             next_id: first_id,
             runs: 0,
             closed: false,
+            awake_at: None,
+            resumed: watch::Sender::default(),
         };
         Arc::new(Self(Mutex::new(state), Notify::new()))
+    }
+
+    /// From now on, notices when the machine or the process has been suspended. It ends with the hub.
+    pub fn detect_suspends(self: &Arc<Self>) -> impl Future<Output = ()> + use<> {
+        self.lock().awake_at = Some(SystemTime::now());
+        let hub = Arc::downgrade(self);
+        async move {
+            while hub.upgrade().is_some_and(|hub| !hub.lock().closed) {
+                sleep(AWAKE_CHECK).await;
+            }
+        }
+    }
+
+    /// Changes at the end of each suspend.
+    pub fn resumes(&self) -> watch::Receiver<()> {
+        self.lock().resumed.subscribe()
+    }
+
+    /// Every use of the state first checks for a suspend, so that none finds an old reading fresh.
+    fn lock(&self) -> MutexGuard<'_, State> {
+        let mut state = self.0.lock();
+        if let Some(awake_at) = &mut state.awake_at {
+            // The time of day, because the monotonic clock stands still while a machine sleeps.
+            let now = SystemTime::now();
+            let gap = now.duration_since(mem::replace(awake_at, now)).unwrap_or_else(|back| back.duration());
+            if gap > SUSPEND_GAP {
+                state.resume();
+            }
+        }
+        state
     }
 
     /// Adds or changes a watch, and begins a new run of it, unless it is already just so.
@@ -68,7 +111,7 @@ impl Hub {
         config: Arc<WatchConfig>,
         from_file: bool,
     ) -> Result<Option<Reporter>, WatchError> {
-        let state = &mut *self.0.lock();
+        let state = &mut *self.lock();
         state.runs += 1;
         let (name, run) = (config.name.clone(), state.runs);
         let events = if let Some(entry) = state.watches.get_mut(&name) {
@@ -92,7 +135,7 @@ impl Hub {
     }
 
     pub fn remove(&self, name: &str) {
-        let state = &mut *self.0.lock();
+        let state = &mut *self.lock();
         if let Some(Entry { mut record, .. }) = state.watches.remove(name) {
             record.removed();
             state.deliver(name, record.outbox);
@@ -101,15 +144,15 @@ impl Hub {
     }
 
     pub fn status(&self) -> Vec<WatchStatus> {
-        self.0.lock().records().map(Record::status).collect()
+        self.lock().records().map(Record::status).collect()
     }
 
     pub fn status_of(&self, name: &str) -> Result<WatchStatus, WatchError> {
-        self.0.lock().find(name).map(Record::status)
+        self.lock().find(name).map(Record::status)
     }
 
     pub fn any_unanswered(&self) -> bool {
-        self.0.lock().records().any(Record::is_unanswered)
+        self.lock().records().any(Record::is_unanswered)
     }
 
     /// Waits for an answer, which makes no event while its value settles. For one waiter.
@@ -119,13 +162,13 @@ impl Hub {
 
     /// `None` while the inbox holds events, which this would overtake.
     pub fn freshness(&self, inbox: &Inbox) -> Option<Vec<Freshness>> {
-        let state = self.0.lock();
+        let state = self.lock();
         inbox.is_empty().then(|| state.followed_by(inbox).map(Record::freshness).collect())
     }
 
     /// Gives the present to `begin`, and from then on fills the inbox with what happens.
     pub fn attach<T>(&self, inbox: &Arc<Inbox>, begin: impl FnOnce(Present) -> T) -> Result<T, WatchError> {
-        let state = &mut *self.0.lock();
+        let state = &mut *self.lock();
         if state.closed {
             return Err(WatchError::Stopped);
         }
@@ -139,25 +182,25 @@ impl Hub {
 
     pub fn tap(&self) -> Arc<Tap> {
         let tap = Arc::<Tap>::default();
-        self.0.lock().taps.push(tap.clone());
+        self.lock().taps.push(tap.clone());
         tap
     }
 
     pub fn next_id(&self) -> u64 {
-        self.0.lock().next_id
+        self.lock().next_id
     }
 
     pub fn skip_ids_below(&self, id: u64) {
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         state.next_id = state.next_id.max(id);
     }
 
     pub fn check_open(&self) -> Result<(), WatchError> {
-        if self.0.lock().closed { Err(WatchError::Stopped) } else { Ok(()) }
+        if self.lock().closed { Err(WatchError::Stopped) } else { Ok(()) }
     }
 
     pub fn close(&self) {
-        let mut state = self.0.lock();
+        let mut state = self.lock();
         state.closed = true;
         state.taps.drain(..).for_each(|tap| tap.close());
         state.inboxes.drain(..).filter_map(|inbox| inbox.upgrade()).for_each(|inbox| inbox.close());
@@ -165,6 +208,18 @@ impl Hub {
 }
 
 impl State {
+    fn resume(&mut self) {
+        let suspend = |(name, entry): (&String, &mut Entry)| {
+            entry.record.suspended();
+            (name.clone(), mem::take(&mut entry.record.outbox))
+        };
+        for (name, events) in self.watches.iter_mut().map(suspend).collect::<Vec<_>>() {
+            self.deliver(&name, events);
+        }
+        self.wake();
+        self.resumed.send_replace(());
+    }
+
     fn wake(&mut self) {
         self.asleep.drain(..).filter_map(|inbox| inbox.upgrade()).for_each(|inbox| inbox.wake());
     }
@@ -200,14 +255,14 @@ impl State {
 
 impl Reporter {
     /// Like `note`, it wakes nobody.
-    pub fn read(&self, sight: &Sight, answer: Answer) {
+    pub fn read(&self, sight: &Sight, answer: Answer, is_overtaken: bool) {
         sight.verdict.give(&answer);
-        self.note(|record| record.read(sight, answer));
+        self.note(|record| record.read(sight, answer, is_overtaken));
         self.hub.1.notify_one();
     }
 
     pub fn report<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
-        let state = &mut *self.hub.0.lock();
+        let state = &mut *self.hub.lock();
         let (outcome, made_events) = self.apply(state, change)?;
         if made_events {
             state.wake();
@@ -218,11 +273,11 @@ impl Reporter {
     /// Delivers the events, and leaves it to `wake` to say so. Waking hundreds of subscribers takes
     /// milliseconds, so events that follow each other at once should share that.
     pub fn note(&self, change: impl FnOnce(&mut Record)) {
-        self.apply(&mut self.hub.0.lock(), change);
+        self.apply(&mut self.hub.lock(), change);
     }
 
     pub fn wake(&self) {
-        self.hub.0.lock().wake();
+        self.hub.lock().wake();
     }
 
     fn apply<T>(&self, state: &mut State, change: impl FnOnce(&mut Record) -> T) -> Option<(T, bool)> {

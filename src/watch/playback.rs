@@ -1,6 +1,10 @@
 //! The watches' own pipeline, fed from a recording.
 
-use std::{panic, sync::Arc, time::Duration};
+use std::{
+    panic,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use tokio::{
     runtime::Handle,
@@ -9,7 +13,7 @@ use tokio::{
 };
 
 use super::{
-    Answerer, Event, Subscription, WatchError,
+    Answerer, Event, Reading, Subscription, WatchError,
     eye::{self, Eye},
     hub::Hub,
 };
@@ -46,6 +50,8 @@ pub struct Playback {
     eyes: Vec<Arc<Eye>>,
     pace: Pace,
     start: Option<Instant>,
+    /// The time of day that the recording's start is given.
+    began_at: SystemTime,
     position: Duration,
     stage: Stage,
 }
@@ -74,11 +80,20 @@ impl Playback {
         }
         let events = Subscription::lossless(&hub)?;
         let stage = Stage::read(Box::new(frames), || ());
-        Ok(Self { hub, events, eyes, pace, start: None, position: Duration::ZERO, stage })
+        Ok(Self {
+            hub,
+            events,
+            eyes,
+            pace,
+            start: None,
+            began_at: SystemTime::now(),
+            position: Duration::ZERO,
+            stage,
+        })
     }
 
     /// `None` once the last frame has its readings. A failed request is an error, and is not
-    /// retried. Cancel-safe.
+    /// retried. A heartbeat follows each frame. Cancel-safe.
     pub async fn next(&mut self) -> Result<Option<Arc<Event>>, PlaybackError> {
         let event = loop {
             // In this order, so that the event which answered the watches is not left behind.
@@ -93,7 +108,9 @@ impl Playback {
                         self.stage = match read.unwrap_or_else(|error| panic::resume_unwind(error.into_panic())) {
                             (frames, Some(Ok(frame))) => Stage::Holding(frames, frame),
                             (_, end) => Stage::Ended(end.and_then(Result::err)),
-                        }
+                        };
+                        let at = self.began_at + self.position;
+                        break Some(Arc::new(Event::Heartbeat { at, watches: Vec::new() }));
                     }
                 },
                 Stage::Holding(_, frame) if self.pace == Pace::Realtime => {
@@ -126,12 +143,18 @@ impl Playback {
         self.position
     }
 
+    /// A watch's last reading, as of the frame that was shown last.
+    pub fn reading(&self, watch: &str) -> Option<Reading> {
+        self.hub.status_of(watch).ok()?.reading
+    }
+
     fn show(&mut self) {
         if let Stage::Holding(frames, frame) = std::mem::replace(&mut self.stage, Stage::Ended(None)) {
             self.position = frame.offset;
             let eyes = self.eyes.clone();
             let shown = *self.start.get_or_insert_with(Instant::now) + frame.offset;
-            self.stage = Stage::read(frames, move || eye::look(&mut Still(frame.picture), &eyes, shown));
+            let mut source = Still { picture: frame.picture, at: self.began_at + frame.offset };
+            self.stage = Stage::read(frames, move || eye::look(&mut source, &eyes, shown));
         }
     }
 }

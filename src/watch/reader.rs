@@ -10,6 +10,7 @@ use std::{
 };
 
 use futures::{FutureExt, StreamExt, stream::BoxStream};
+use parking_lot::Mutex;
 use tokio::{
     sync::watch,
     time::{Instant, sleep_until},
@@ -31,6 +32,8 @@ pub(super) struct Sight {
     pub crop: Picture,
     pub frame: u64,
     pub captured_at: SystemTime,
+    /// The last look that still showed this crop. It moves on while the crop waits for its answer.
+    pub checked_at: Arc<Mutex<SystemTime>>,
     pub seen: Instant,
     /// On the source's clock, which in a recording is the frame's own time.
     pub shown: Instant,
@@ -202,14 +205,14 @@ impl Reader {
     }
 
     fn publish(&mut self, sight: &Sight, answer: Answer) {
-        if self.is_overtaken(sight.frame) {
-            return;
+        let is_overtaken = self.is_overtaken(sight.frame);
+        if !is_overtaken {
+            if self.unread.take_if(|unread| unread.frame == sight.frame).is_some() {
+                self.waiting_since = None;
+            }
+            self.last = Some((sight.frame, answer.text.clone()));
         }
-        if self.unread.take_if(|unread| unread.frame == sight.frame).is_some() {
-            self.waiting_since = None;
-        }
-        self.last = Some((sight.frame, answer.text.clone()));
-        self.reporter.read(sight, answer);
+        self.reporter.read(sight, answer, is_overtaken);
     }
 
     fn is_overtaken(&self, frame: u64) -> bool {

@@ -11,6 +11,7 @@ use super::{
     CaptureState, Event, Freshness, Reading, WatchCounters, WatchStatus, reader::Sight, settle::Settling,
 };
 use crate::{
+    capture::State,
     config::WatchConfig,
     infer::{Answer, InferError, ServedBy, Stop},
 };
@@ -26,7 +27,11 @@ pub(super) struct Record {
     current: Option<(u64, SystemTime)>,
     /// When `current` was last seen to stand, on the source's clock.
     stood_at: Instant,
+    /// Whether the daemon was suspended after the last look began, which makes that look void.
+    pub was_suspended: bool,
     settling: Settling,
+    /// An answer that came after a newer frame's, until it is published.
+    overtaken: Option<(Sight, Answer)>,
     reading: Option<Reading>,
     error: Option<InferError>,
     counters: WatchCounters,
@@ -44,7 +49,9 @@ impl Record {
             checked_at: None,
             current: None,
             stood_at: Instant::now(),
+            was_suspended: false,
             settling: Settling::default(),
+            overtaken: None,
             reading: None,
             error: None,
             counters: WatchCounters::default(),
@@ -64,9 +71,19 @@ impl Record {
         self.config = config;
     }
 
-    pub fn count_frame(&mut self) -> u64 {
+    /// The number of the look that has just ended, unless that look is void.
+    pub fn count_frame(&mut self) -> Option<u64> {
         self.counters.frames += 1;
-        self.counters.frames - 1
+        (!self.was_suspended).then_some(self.counters.frames - 1)
+    }
+
+    /// Makes the reading stale until the region has been seen again.
+    pub fn suspended(&mut self) {
+        self.was_suspended = true;
+        if self.capture == CaptureState::Live {
+            let why = State::Stalled.because("the daemon was suspended, and is about to look again");
+            self.set_capture(CaptureState::Unavailable(why));
+        }
     }
 
     pub fn set_capture(&mut self, state: CaptureState) {
@@ -84,6 +101,10 @@ impl Record {
         self.counters.gate_skips += 1;
         self.stood_at = shown;
         self.checked_at = Some(at);
+        let is_fresh = self.is_fresh();
+        if let Some(reading) = self.reading.as_mut().filter(|_| is_fresh) {
+            reading.checked_at = at;
+        }
     }
 
     pub fn changed(&mut self, frame: u64, captured_at: SystemTime, shown: Instant) {
@@ -102,26 +123,43 @@ impl Record {
         }
     }
 
-    pub fn read(&mut self, sight: &Sight, answer: Answer) {
+    pub fn read(&mut self, sight: &Sight, answer: Answer, is_overtaken: bool) {
         match answer.served_by {
             ServedBy::Model => self.counters.count_model_reading(answer.work),
             ServedBy::Cache => self.counters.served_by_cache += 1,
         }
-        self.error = None;
-        self.settling.hold(sight.clone(), answer);
+        if is_overtaken {
+            self.overtaken = Some((sight.clone(), answer));
+        } else {
+            self.error = None;
+            self.settling.hold(sight.clone(), answer);
+        }
     }
 
-    /// Makes the last answer the reading, if its value has settled.
+    /// Gives an id to each answer whose value has settled, and announces it.
     pub fn publish(&mut self, next_id: &mut u64) {
+        let settle = self.config.settle;
+        let stood = |sight: &Sight| sight.checked_at.lock().duration_since(sight.captured_at);
+        let overtaken = self.overtaken.take().filter(|(sight, _)| stood(sight).unwrap_or_default() >= settle);
+        if let Some((sight, answer)) = overtaken {
+            let reading = self.number(&sight, answer, next_id);
+            self.outbox.push(Event::Reading(Reading { stale: true, overtaken: true, ..reading }));
+        }
         let still = self.current.map(|(frame, _)| (frame, self.stood_at));
-        let Some((sight, answer)) = self.settling.release(self.config.settle, still) else { return };
-        let id = *next_id;
+        if let Some((sight, answer)) = self.settling.release(settle, still) {
+            self.reading = Some(self.number(&sight, answer, next_id));
+            self.outbox.extend(self.reading().map(Event::Reading));
+        }
+    }
+
+    fn number(&self, sight: &Sight, answer: Answer, next_id: &mut u64) -> Reading {
         *next_id += 1;
-        self.reading = Some(Reading {
-            id,
+        Reading {
+            id: *next_id - 1,
             watch: self.name.clone(),
             frame: sight.frame,
             captured_at: sight.captured_at,
+            checked_at: *sight.checked_at.lock(),
             text: answer.text,
             value: answer.value,
             confidence: answer.confidence,
@@ -130,8 +168,7 @@ impl Record {
             stale: false,
             truncated: answer.stop != Stop::End,
             overtaken: false,
-        });
-        self.outbox.extend(self.reading().map(Event::Reading));
+        }
     }
 
     pub fn failed(&mut self, frame: u64, error: InferError, retry_in: Duration) {

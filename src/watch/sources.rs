@@ -15,15 +15,20 @@ use tokio::{
 
 use super::{
     CaptureState,
-    camera::{self, Camera, STALL},
+    camera::{self, Camera},
     eye::Eye,
     schedule::Schedule,
 };
 use crate::capture::{Screen, Target};
 
+/// How long a look may take before its source counts as stalled, and its readings as stale.
+const LATE: Duration = Duration::from_secs(2);
+
 pub(super) struct Sources {
     screen: Arc<dyn Screen>,
     runtime: Handle,
+    /// Changes when a suspend ends, which makes every watch due.
+    resumes: watch::Receiver<()>,
     open: HashMap<Target, Open>,
 }
 
@@ -40,8 +45,8 @@ impl Drop for Open {
 }
 
 impl Sources {
-    pub fn new(screen: Arc<dyn Screen>, runtime: Handle) -> Self {
-        Self { screen, runtime, open: HashMap::new() }
+    pub fn new(screen: Arc<dyn Screen>, runtime: Handle, resumes: watch::Receiver<()>) -> Self {
+        Self { screen, runtime, resumes, open: HashMap::new() }
     }
 
     /// From now on serves these eyes, and no others.
@@ -57,7 +62,8 @@ impl Sources {
             } else {
                 let camera = self.camera(&target);
                 let (eyes, assigned) = watch::channel(eyes);
-                let ticker = self.runtime.spawn(tick(camera.clone(), assigned)).abort_handle();
+                let ticker =
+                    self.runtime.spawn(tick(camera.clone(), assigned, self.resumes.clone())).abort_handle();
                 self.open.insert(target, Open { camera, eyes, ticker });
             }
         }
@@ -79,7 +85,11 @@ struct Turn {
     due: Instant,
 }
 
-async fn tick(camera: Camera, mut assigned: watch::Receiver<Vec<Arc<Eye>>>) {
+async fn tick(
+    camera: Camera,
+    mut assigned: watch::Receiver<Vec<Arc<Eye>>>,
+    mut resumes: watch::Receiver<()>,
+) {
     let schedule = Schedule::new();
     let mut turns = Vec::new();
     assigned.mark_changed();
@@ -94,6 +104,7 @@ async fn tick(camera: Camera, mut assigned: watch::Receiver<Vec<Arc<Eye>>>) {
                 turns = reassign(&turns, &assigned.borrow_and_update());
                 camera.pace(turns.iter().map(|turn| turn.every).min());
             }
+            Ok(()) = resumes.changed() => turns = reassign(&[], &assigned.borrow()),
             () = sleep_until(next) => {
                 let now = Instant::now();
                 let mut due: Vec<_> = turns.iter_mut().filter(|turn| turn.due <= now).collect();
@@ -122,7 +133,7 @@ fn reassign(turns: &[Turn], eyes: &[Arc<Eye>]) -> Vec<Turn> {
 async fn look(camera: &Camera, due: Vec<Weak<Eye>>, assigned: &watch::Receiver<Vec<Arc<Eye>>>) {
     let mut looked = camera.look(due);
     loop {
-        let outcome = timeout(STALL, &mut looked).await;
+        let outcome = timeout(LATE, &mut looked).await;
         if !matches!(outcome, Ok(Ok(()))) {
             let stalled = CaptureState::Unavailable(camera::stalled());
             assigned.borrow().iter().for_each(|eye| eye.lose_sight(stalled.clone()));

@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use super::{Event, WatchError, hub::Hub};
+use super::{Event, Reading, WatchError, hub::Hub};
 use crate::limits;
 
 pub const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -177,13 +177,13 @@ impl Queue {
         self.events.pop_front()
     }
 
-    /// Keeps each watch's last event of each kind, in order, and no tokens.
+    /// Keeps each watch's last event of each kind, in order, and no tokens or overtaken readings.
     fn keep_newest(&mut self) {
         let (mut seen, mut removed) = (HashSet::new(), HashSet::new());
         let mut kept = VecDeque::new();
         for event in self.events.iter().rev() {
             let keep = match &**event {
-                Event::Token { .. } => false,
+                Event::Token { .. } | Event::Reading(Reading { overtaken: true, .. }) => false,
                 // Bounded, because names can come and go without end while nobody reads.
                 Event::Removed { .. } => {
                     removed.insert(event.watch()) && removed.len() <= limits::WATCHES.most

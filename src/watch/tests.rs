@@ -14,6 +14,7 @@ use std::{collections::HashMap, time::Duration};
 
 use futures::{StreamExt, channel::mpsc, stream::BoxStream};
 use image::{Rgb, RgbImage};
+use tokio::time::Instant;
 
 use super::*;
 use crate::{
@@ -52,6 +53,7 @@ fn brief(event: &Event) -> String {
     match event {
         Event::Changed { frame, .. } => format!("changed {frame}"),
         Event::Token { text, .. } => format!("token {text}"),
+        Event::Reading(Reading { frame, value, overtaken: true, .. }) => format!("overtaken {frame}={value}"),
         Event::Reading(Reading { frame, value, stale, .. }) => {
             format!("read {frame}={value}{}", if *stale { " stale" } else { "" })
         }
@@ -139,7 +141,7 @@ struct Showing(Option<Picture>);
 impl Source for Showing {
     fn grab(&mut self, regions: &[Region]) -> Grab {
         let Some(picture) = &self.0 else { return Grab::unavailable(regions, State::Gone.because("gone")) };
-        Still(picture.clone()).grab(regions)
+        Still::now(picture.clone()).grab(regions)
     }
 }
 
@@ -162,7 +164,7 @@ impl Bench {
     }
 
     async fn show(&self, picture: impl Into<Option<Picture>>) {
-        eye::look(&mut Showing(picture.into()), std::slice::from_ref(&self.eye), tokio::time::Instant::now());
+        eye::look(&mut Showing(picture.into()), std::slice::from_ref(&self.eye), Instant::now());
         idle().await;
     }
 

@@ -1,8 +1,16 @@
 //! The history: its command, its RPC, and subscriptions that resume from it.
 
-use glanced::proto::{
-    PauseWatchRequest, QueryHistoryRequest, Reading, RemoveWatchRequest, ResumeWatchRequest,
-    SubscribeRequest, event::Kind,
+mod loss;
+mod migration;
+
+use std::fs;
+
+use glanced::{
+    client,
+    proto::{
+        PauseWatchRequest, QueryHistoryRequest, Reading, RemoveWatchRequest, ResumeWatchRequest,
+        SubscribeRequest, event::Kind,
+    },
 };
 use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 use serde_json::json;
@@ -152,6 +160,30 @@ async fn the_history_can_be_off_and_a_reload_turns_it_on() {
 }
 
 #[tokio::test]
+async fn the_built_in_watch_is_not_stored_but_a_watch_that_takes_its_name_is() {
+    for by_client in [true, false] {
+        let (_screen, _window, home) = arcade();
+        home.write(".config/glanced/other", "");
+        let mut process = home.spawn(&["run", "--model", TINY_MODEL, "--max-tokens", "4"]);
+        process.await_stderr("listening on").await;
+        let daemon = Daemon { client: client::connect(&home.socket()).await.unwrap(), process };
+        let built_in = daemon.subscribe(&[]).await.reading().await;
+        assert!(ids(&home, &[]).await.is_empty());
+
+        if by_client {
+            home.run(&["remove", "screen"]).await.succeeded();
+            home.run(&["add", "screen", "--ask", "What is it?", "--rect", "0,0,99,99"]).await.succeeded();
+        } else {
+            home.write(".config/glanced/other", SCORE.replace("score", "screen"));
+            fs::rename(home.path(".config/glanced/other"), home.path(".config/glanced/config.toml")).unwrap();
+        }
+        let stored = eventually("a stored reading", async || ids(&home, &[]).await.first().copied()).await;
+        assert!(stored > built_in.id);
+        assert_eq!(daemon.status().await.history.unwrap().lost, 0);
+    }
+}
+
+#[tokio::test]
 async fn a_second_daemon_runs_without_the_first_ones_history() {
     let (_screen, window, home) = arcade();
     let daemon = home.daemon(TINY_MODEL, SCORE).await;
@@ -194,7 +226,7 @@ async fn csv_has_no_formula_and_a_long_history_is_shown_whole() {
     assert_eq!(ids(&home, &[&config[..], &["--limit", "1500"]].concat()).await, Vec::from_iter(1001..=2500));
     assert_eq!(ids(&home, &[&config[..], &["--search", "FAILED build"]].concat()).await, [8]);
     let csv = home.run(&[&["history", "--csv", "--limit", "1"], &config[..]].concat()).await;
-    let expected = "id,watch,frame,captured_at,text,value,served_by,latency_ms,confidence,stale\n\
-        2500,w,0,2100-01-01T00:00:00.000Z,\"'=cmd(\"\"a,b\"\")\",-5,model,1.5,,false\n";
+    let expected = "id,watch,frame,captured_at,text,value,served_by,latency_ms,confidence,stale,truncated,overtaken\n\
+        2500,w,0,2100-01-01T00:00:00.000Z,\"'=cmd(\"\"a,b\"\")\",-5,model,1.5,,false,false,false\n";
     assert_eq!(csv.succeeded().stdout, expected);
 }

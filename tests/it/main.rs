@@ -11,12 +11,16 @@ mod doctor;
 #[cfg(target_os = "linux")]
 mod examples;
 #[cfg(target_os = "linux")]
+mod exclude;
+#[cfg(target_os = "linux")]
 mod faults;
 #[cfg(target_os = "linux")]
 mod history;
 mod manual;
 #[cfg(target_os = "linux")]
 mod mcp;
+#[cfg(target_os = "linux")]
+mod mirrors;
 #[cfg(target_os = "linux")]
 mod page;
 mod reload;
@@ -31,3 +35,5 @@ mod triggers;
 mod watches;
 #[cfg(target_os = "linux")]
 mod web;
+#[cfg(target_os = "linux")]
+mod webhooks;

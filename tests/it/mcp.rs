@@ -15,14 +15,14 @@ use crate::{
     watches::{SCORE, arcade},
 };
 
-struct Agent {
+pub struct Agent {
     bridge: Child,
     results: Lines<BufReader<ChildStdout>>,
 }
 
 impl Agent {
     /// Also gives the list of tools.
-    async fn start(home: &Home) -> (Self, Value) {
+    pub async fn start(home: &Home) -> (Self, Value) {
         let mut command = home.program(python());
         command.arg(checkout("tests/clients/mcp_bridge.py")).args([env!("CARGO_BIN_EXE_glanced"), "mcp"]);
         let mut bridge = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
@@ -42,7 +42,7 @@ impl Agent {
         self.result().await
     }
 
-    async fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub async fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let mut result = self.try_call(tool, arguments).await;
         assert_eq!(result["isError"], false, "{result}");
         result["structuredContent"].take()
@@ -79,6 +79,7 @@ async fn an_agent_lists_reads_asks_waits_and_searches() {
     assert_eq!(agent.call("wait_for", json!({"watch": "score", "timeout_seconds": 0.2})).await["met"], false);
     agent.refuses("wait_for", json!({"watch": "score", "below": 5}), "integer").await;
     agent.refuses("wait_for", json!({"watch": "score", "timeout_seconds": -1}), "timeout_seconds").await;
+    agent.refuses("ask", json!({"question": "What is on the screen?"}), "list_watches").await;
     agent.refuses("read_watch", json!({"watch": "scores"}), "did you mean").await;
 
     // Nothing can be read in a window of one colour.

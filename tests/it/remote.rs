@@ -1,9 +1,12 @@
 //! A model on an OpenAI-compatible server.
 
+#[cfg(target_os = "linux")]
+mod alarms;
 mod faults;
 #[cfg(target_os = "linux")]
 mod llama_server;
-mod mock;
+pub mod mock;
+mod replies;
 mod requests;
 mod switching;
 #[cfg(target_os = "linux")]

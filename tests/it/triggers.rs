@@ -1,41 +1,33 @@
-//! Triggers and mirror files. The tiny model's answers are arbitrary, so conditions are built on
+//! Triggers and their programs. The tiny model's answers are arbitrary, so conditions are built on
 //! what it is seen to say.
 
-use std::{fs, path::Path};
+use std::{env, fs, os::unix::fs::symlink, path::Path};
 
-use axum::{
-    Router,
-    extract::Json,
-    http::StatusCode,
-    response::Redirect,
-    routing::{any, post},
-};
-use glanced::proto::{PauseWatchRequest, ResumeWatchRequest, TriggerStatus};
+use glanced::proto::TriggerStatus;
 use image::{ImageFormat, Rgb, RgbImage};
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use tokio::{net::TcpListener, sync::mpsc};
 
 use crate::{
-    support::{Daemon, Home, TINY_MODEL, encode, eventually, patiently, pattern},
+    support::{Daemon, Home, TINY_MODEL, encode, eventually, pattern},
     watches::{SCORE, arcade},
 };
 
-fn config(rest: &str) -> String {
+pub fn config(rest: &str) -> String {
     format!("{}{rest}", SCORE.replace("integer", "text"))
 }
 
-fn trigger(keys: &str) -> String {
+pub fn trigger(keys: &str) -> String {
     format!("[[trigger]]\nwatch = \"score\"\n{keys}\n")
 }
 
-fn logged(home: &Home, file: &str) -> Vec<Value> {
+pub fn logged(home: &Home, file: &str) -> Vec<Value> {
     let text = fs::read_to_string(home.path(file)).unwrap_or_default();
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 /// Once there are this many, and each has fired and finished.
-async fn all_fired(daemon: &Daemon, count: usize) -> Vec<TriggerStatus> {
+pub async fn all_fired(daemon: &Daemon, count: usize) -> Vec<TriggerStatus> {
     let done =
         |all: &Vec<TriggerStatus>| all.len() == count && all.iter().all(|it| it.fired > 0 && it.pending == 0);
     eventually("the triggers", async || Some(daemon.status().await.triggers).filter(done)).await
@@ -108,64 +100,29 @@ async fn failures_show_in_the_status_and_a_hung_program_is_ended_with_its_childr
 }
 
 #[tokio::test]
-async fn a_webhook_gets_the_reading_follows_no_redirect_and_keeps_its_url_secret() {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap();
-    let (sender, mut bodies) = mpsc::unbounded_channel();
-    let routes = Router::new()
-        .route("/ok", post(move |Json(body): Json<Value>| async move { sender.send(body).unwrap() }))
-        .route("/s3cret-moved", any(async || Redirect::temporary("/ok")))
-        .route("/s3cret-slow", any(std::future::pending::<()>))
-        .fallback(async || StatusCode::FORBIDDEN);
-    tokio::spawn(axum::serve(listener, routes).into_future());
-    let hook = |scheme, path, timeout| {
-        trigger(&format!(
-            "post = \"{scheme}://me:s3cret@{address}/{path}?key=s3cret\"\ntimeout = \"{timeout}\""
-        ))
-    };
-    let hooks = [
-        hook("http", "ok", "9m"),
-        hook("http", "s3cret-moved", "9m"),
-        hook("http", "s3cret-slow", "200ms"),
-        hook("http", "s3cret", "9m"),
-        hook("https", "s3cret", "9m"),
-    ];
+async fn no_program_that_glanced_starts_gets_its_secrets() {
+    let secrets = ["GLANCED_API_KEY", "GLANCED_TOKEN", "HF_TOKEN", "HOOK_TOKEN"];
     let (_screen, _window, home) = arcade();
-    let home = home.with_env("GLANCED_LOG", "debug");
-    let daemon = home.daemon(TINY_MODEL, &config(&hooks.concat())).await;
-    let triggers = all_fired(&daemon, 5).await;
-    assert_eq!(triggers.iter().map(|it| it.failures).collect::<Vec<_>>(), [0, 1, 1, 1, 1], "{triggers:?}");
-    for (trigger, cause) in triggers[1..].iter().zip(["307", "200ms", "403"]) {
-        assert!(trigger.error.contains(cause), "{trigger:?}");
+    let path = format!("{}:{}", home.path("bin").display(), env::var("PATH").unwrap());
+    let home = home.with_env("PATH", path).with_env("BROWSER", "browser").with_env("OTHER", "kept");
+    let home = secrets.into_iter().fold(home, |home, name| home.with_env(name, "s3cret"));
+    let programs = ["alarm", "browser", "ffmpeg"];
+    // A link, as a script that was just written can be busy when another test forks.
+    fs::create_dir(home.path("bin")).unwrap();
+    for program in programs {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/save-environment.sh");
+        symlink(script, home.path("bin").join(program)).unwrap();
     }
-    let status = home.run(&["status", "--json"]).await.last_json();
-    assert_eq!(patiently("a post", bodies.recv()).await.unwrap(), status["watches"][0]["reading"]);
-    assert!(bodies.is_empty());
-    let told = format!("{status}{}", daemon.process.stop(Signal::TERM).await.stderr);
-    assert!(told.contains("307") && !told.contains("s3cret"), "{told}");
-}
-
-#[tokio::test]
-async fn a_mirror_holds_the_value_only_while_it_is_fresh() {
-    let (_screen, _window, home) = arcade();
-    let mirror = |keys| format!("[[mirror]]\nwatch = \"score\"\n{keys}\n");
-    let mirrors = ["file = \"obs/plain\"", "file = \"marked\"\nstale = \"({value})\"", "file = \"obs\""];
-    let mut daemon = home.daemon(TINY_MODEL, &config(&mirrors.map(mirror).concat())).await;
-    let value = daemon.subscribe(&[]).await.reading().await.value.unwrap().to_json();
-    let value = value.as_str().unwrap();
-    let files = || ["obs/plain", "marked"].map(|file| fs::read_to_string(home.path(file)).ok());
-    let (fresh, stale) =
-        ([value; 2].map(|it| Some(it.to_owned())), [Some(String::new()), Some(format!("({value})"))]);
-    let wait_for = async |texts: &[Option<String>; 2]| {
-        eventually("the files", async || (files() == *texts).then_some(())).await
-    };
-
-    wait_for(&fresh).await;
-    daemon.client.pause_watch(PauseWatchRequest { name: "score".to_owned() }).await.unwrap();
-    wait_for(&stale).await;
-    assert!(daemon.status().await.mirrors[2].error.contains("not a plain file"));
-    daemon.client.resume_watch(ResumeWatchRequest { name: "score".to_owned() }).await.unwrap();
-    wait_for(&fresh).await;
+    let alarm = trigger("run = ['alarm']");
+    let hook = trigger("equals = 'never'\npost = 'http://hook.invalid'\nheaders = { A = '${HOOK_TOKEN}' }");
+    let daemon = home.daemon(TINY_MODEL, &config(&(alarm + &hook))).await;
+    home.run(&["open"]).await.succeeded();
+    home.write("game.mp4", "");
+    home.run(&["replay", "game.mp4", "--config", "config.toml", "--model", TINY_MODEL]).await;
+    for program in programs {
+        let file = home.path(&format!("bin/{program}.env"));
+        let seen = eventually(program, async || fs::read_to_string(&file).ok()).await;
+        assert!(seen.contains("OTHER=kept") && !seen.contains("s3cret"), "{program} got a secret");
+    }
     daemon.process.stop(Signal::TERM).await.succeeded();
-    assert_eq!(files(), stale);
 }

@@ -52,7 +52,7 @@ impl Visitor {
         client.request(method, self.url.join(path).unwrap()).bearer_auth(&self.secret)
     }
 
-    fn get(&self, path: &str) -> RequestBuilder {
+    pub fn get(&self, path: &str) -> RequestBuilder {
         self.request(Method::GET, path)
     }
 
@@ -227,22 +227,28 @@ async fn an_overlay_gets_readings_and_metrics_but_no_window_titles() {
         }
     };
     find("state", json!("ambiguous")).await;
+    let metrics = async || overlay.get("/metrics").send().await.unwrap().text().await.unwrap();
+    let stale = r#"glanced_watch_stale{watch="a\"\\b"} 1.0"#;
+    let text = metrics().await;
+    assert!(text.contains(stale) && !text.contains("glanced_watch_value{"), "{text}");
     drop(rival);
     let reading = find("stale", json!(false)).await;
     assert_eq!((&reading["watch"], &reading["value"]), (&json!("a\"\\b"), &json!(false)));
 
-    let metrics = async || overlay.get("/metrics").send().await.unwrap().text().await.unwrap();
     let text = metrics().await;
     for line in [
+        "glanced_requests_cancelled_total 0.0",
         "# TYPE glanced_watch_frames_total counter",
-        r#"glanced_watch_value{watch="a\"\\b"} 0"#,
-        r#"glanced_watch_gate_passes_total{watch="a\"\\b"} 1"#,
-        r#"glanced_watch_capture_state{watch="a\"\\b",state="live"} 1"#,
+        r#"glanced_watch_value{watch="a\"\\b"} 0.0"#,
+        r#"glanced_watch_stale{watch="a\"\\b"} 0.0"#,
+        r#"glanced_watch_gate_passes_total{watch="a\"\\b"} 1.0"#,
+        r#"glanced_watch_capture_state{watch="a\"\\b",state="live"} 1.0"#,
     ] {
         assert!(text.lines().any(|found| found == line), "{line} is not in:\n{text}");
     }
     home.run(&["pause", "a\"\\b"]).await.succeeded();
-    assert!(!metrics().await.contains("glanced_watch_value{"));
+    let text = metrics().await;
+    assert!(text.contains(stale) && text.contains("glanced_watch_value{"), "{text}");
 }
 
 #[tokio::test]

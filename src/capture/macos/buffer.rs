@@ -12,7 +12,7 @@ use screencapturekit::{
 };
 
 use crate::{
-    capture::streamed::{Area, Frame, Pixels, crop_bgra},
+    capture::streamed::{Area, Frame, Pixels, Shape, crop_bgra},
     picture::Rect,
 };
 
@@ -29,14 +29,20 @@ unsafe extern "C" {
 }
 
 pub fn frame(sample: &CMSampleBuffer) -> Option<Frame> {
-    let size = sample.content_rect().map(|rect| rect.size);
-    let (width, height) = size.map(|size| (size.width, size.height)).unzip();
     // Apple documents the rects as NSValues, which are all that the crate reads, but sends dictionaries.
     let as_values = || Some(sample.dirty_rects()?.into_iter().map(super::area).collect());
     Some(Frame {
         pixels: Arc::new(sample.pixel_buffer()?),
         dirty: dirty_dictionaries(sample).or_else(as_values).unwrap_or_default(),
-        shape: [width, height, sample.content_scale(), sample.scale_factor()],
+        shape: shape(sample),
+    })
+}
+
+fn shape(sample: &CMSampleBuffer) -> Option<Shape> {
+    Some(Shape {
+        content: super::area(sample.content_rect()?),
+        content_scale: sample.content_scale().filter(|&scale| scale > 0.0)?,
+        scale_factor: sample.scale_factor().filter(|&scale| scale > 0.0)?,
     })
 }
 

@@ -23,9 +23,11 @@ impl Stream {
         feed: Arc<Feed>,
     ) -> SCResult<Self> {
         let (width, height) = plan.size();
-        let configuration = SCStreamConfiguration::new()
+        let mut configuration = SCStreamConfiguration::new()
             .with_width(width)
             .with_height(height)
+            // Otherwise a window that is drawn at a lower scale than expected takes only a corner of the frame.
+            .with_scales_to_fit(matches!(plan.content, Content::Window(_)))
             .with_pixel_format(PixelFormat::BGRA)
             .with_minimum_frame_interval(&CMTime::new(interval.as_millis() as i64, 1000))
             .with_queue_depth(BUFFERS)
@@ -33,6 +35,11 @@ impl Stream {
             .with_ignores_shadows_single_window(true)?
             // The display's own colour space would shift what `text_color` has to match.
             .with_color_space_name(color_space::SRGB)?;
+        if !matches!(plan.content, Content::Display(_)) {
+            // A child window may be an excluded one, and one that overhangs its parent shrinks the picture.
+            // This fails before macOS 14.2, where the feed notices the shrinking.
+            _ = configuration.set_includes_child_windows(false);
+        }
         let ends = feed.clone();
         let delegate = ErrorHandler::new(move |error| ends.end(end(&error)));
         let mut stream =

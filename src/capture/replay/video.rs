@@ -6,7 +6,7 @@ use std::{
     io::{BufRead, BufReader, Read},
     num::NonZeroU32,
     path::{Path, PathBuf},
-    process::{Child, ChildStdout, Command, Stdio},
+    process::{Child, ChildStdout, Stdio},
     sync::mpsc::{self, Receiver, Sender},
     thread::{self, JoinHandle},
     time::Duration,
@@ -15,7 +15,7 @@ use std::{
 use image::RgbImage;
 
 use super::{Frame, ReplayError};
-use crate::limits;
+use crate::{child, limits};
 
 /// Prints each frame's time, in microseconds, to standard error before the frame is written.
 const PRINT_TIMES: &str = r"settb=AVTB,setpts=PTS-STARTPTS,metadata=mode=add:key=glanced:value=1,metadata=mode=print:key=glanced:direct=1:file='pipe\:2'";
@@ -40,7 +40,7 @@ impl Video {
         input.push(path);
         // Rounding up picks the frame that is showing at each tick, never a later one.
         let sample = every.map(|every| format!("fps=1000000/{}:round=up,", every.as_micros().max(1)));
-        let mut ffmpeg = Command::new(program)
+        let mut ffmpeg = child::command(program)
             .args(["-nostdin", "-v", "error", "-protocol_whitelist", "file", "-i"])
             .arg(input)
             .args(["-map", "0:v:0", "-vf", &(sample.unwrap_or_default() + PRINT_TIMES)])

@@ -8,9 +8,9 @@ use std::{
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Area, Pixels, Plan};
+use super::{Area, Content, Pixels, Plan, Shape};
 use crate::{
-    capture::{Grab, Placement, Region, Shot, State, Unavailable, area, changes::Changes},
+    capture::{Grab, Placement, Region, Shot, State, Unavailable, area, changes::Changes, exclusions},
     picture::Rect,
 };
 
@@ -18,8 +18,7 @@ pub struct Frame {
     pub pixels: Arc<dyn Pixels>,
     /// In pixels, since the last frame. If there are none, all of it counts as changed.
     pub dirty: Vec<Area>,
-    /// What the system says of the source's size and scale, in any form that changes when they do.
-    pub shape: [Option<f64>; 4],
+    pub shape: Option<Shape>,
 }
 
 /// Why a stream has stopped.
@@ -37,7 +36,7 @@ pub struct Feed {
 struct News {
     latest: Latest,
     changes: Changes,
-    shape: Option<[Option<f64>; 4]>,
+    shape: Option<Shape>,
     reshaped: bool,
     /// When the frame came, until it has been looked at.
     came_at: Option<SystemTime>,
@@ -79,7 +78,7 @@ impl Feed {
             } else {
                 news.changes.record(dirty.into_iter().map(Area::covered).collect());
             }
-            news.reshaped |= news.shape.replace(shape).is_some_and(|old| old != shape);
+            news.reshaped |= mem::replace(&mut news.shape, shape).is_some_and(|old| Some(old) != shape);
             (news.latest, news.came_at) = (Latest::Frame(pixels), Some(SystemTime::now()));
         });
     }
@@ -127,9 +126,16 @@ impl Feed {
             Latest::Frame(pixels) => Some(pixels.clone()),
             Latest::Suspended => None,
         };
+        // A window that was resized, or that has another attached to it, is shrunk to fit the frame.
+        let is_displaced = matches!(plan.content, Content::Window(_))
+            && news.shape.is_some_and(|shape| !shape.is_filled_by(plan.bounds, plan.scale));
         let mut crops = Vec::new();
         let shot = |(index, region): (usize, &Region)| match area::clip(region.rect, plan.bounds) {
             Err(outside) => Shot::Unavailable(outside),
+            Ok(_) if is_displaced && region.rect.is_some() => Shot::Unavailable(State::Hidden.because(
+                "macOS shows the window at another size than its own, so the rect cannot be found; \
+                 close any panel that is attached to it, or watch its display",
+            )),
             Ok(rect) => {
                 let unchanged = |since| news.changes.is_unchanged(plan.in_pixels(rect), since);
                 if pixels.is_none() || !region.since.is_some_and(unchanged) {
@@ -147,7 +153,15 @@ impl Feed {
 
 impl Look {
     /// Copies the pixels, which holds up no callback.
-    pub fn develop(mut self, plan: &Plan) -> Grab {
+    pub fn develop(mut self, plan: &Plan, regions: &[Region]) -> Grab {
+        for (index, region) in regions.iter().enumerate() {
+            if let Ok(seen) = area::clip(region.rect, plan.bounds)
+                && let Err(why) = exclusions::check_region(seen, region.rect.is_none(), &plan.excluded)
+            {
+                self.grab.shots[index] = Shot::Unavailable(why);
+                self.crops.retain(|(cropped, _)| *cropped != index);
+            }
+        }
         for (index, rect) in self.crops {
             let image = self.pixels.as_ref().and_then(|pixels| pixels.crop(plan.in_pixels(rect)));
             self.grab.shots[index] =

@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Pane, Survey};
 use crate::{
-    capture::{
-        State, Target, Unavailable,
-        choose::{self, Exclusions},
-    },
+    capture::{Exclusions, State, Target, Unavailable, choose},
     picture::Rect,
 };
 
@@ -17,6 +14,10 @@ pub struct Plan {
     /// In points, from the source's own corner.
     pub(super) bounds: Rect,
     pub(super) scale: u32,
+    /// The parts of `bounds` where the user sees an excluded window, and a frame shows what lies under it.
+    pub(super) excluded: Vec<Rect>,
+    /// Whether a window in a frame could become an excluded one by changing its title.
+    pub(super) depends_on_titles: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,11 +46,13 @@ impl Plan {
         exclusions: &Exclusions,
         pin: &mut Option<String>,
     ) -> Result<Self, Unavailable> {
-        let plan =
-            |content, bounds, scale| Ok(Self { content, bounds: Rect { x: 0, y: 0, ..bounds }, scale });
+        let plan = |content, bounds, scale, excluded, depends_on_titles| {
+            Ok(Self { content, bounds: Rect { x: 0, y: 0, ..bounds }, scale, excluded, depends_on_titles })
+        };
         if let Target::Window(text) = target {
             let pane = window(&survey.panes, text, exclusions)?;
-            return plan(Content::Window(pane.id), pane.bounds, survey.scale_at(pane.bounds));
+            let (scale, by_title) = (survey.scale_at(pane.bounds), exclusions.depend_on_title(&pane.names));
+            return plan(Content::Window(pane.id), pane.bounds, scale, Vec::new(), by_title);
         }
         let name = choose::display(&survey.displays(), target, pin)?.name.clone();
         let monitor = survey.monitors.iter().find(|monitor| monitor.name == name);
@@ -59,7 +62,13 @@ impl Plan {
             true => Content::Display(monitor.id),
             false => Content::DisplayWith(monitor.id, allowed.map(|pane| pane.id).collect()),
         };
-        plan(content, monitor.bounds, monitor.scale)
+        plan(
+            content,
+            monitor.bounds,
+            monitor.scale,
+            survey.excluded_in(monitor.bounds, exclusions),
+            !exclusions.is_empty(),
+        )
     }
 
     /// Of a frame, in pixels.

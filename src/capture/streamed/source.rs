@@ -8,7 +8,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{End, Feed, Plan, Survey, System, plan::Fit};
-use crate::capture::{Grab, Region, Source, State, Target, Unavailable, choose::Exclusions};
+use crate::capture::{Exclusions, Grab, Region, Source, State, Target, Unavailable};
 
 /// A survey takes the window server far longer than a frame does.
 pub(super) const SURVEY_EVERY: Duration = Duration::from_secs(2);
@@ -79,16 +79,18 @@ impl<S: System> StreamedSource<S> {
             // The survey comes after the frame, so that it knows of every title that the frame shows.
             let mut fit = Fit::Good;
             if look.reshaped
-                || look.is_new && !exclusions.is_empty()
+                || look.is_new && running.plan.depends_on_titles
                 || now - running.surveyed >= SURVEY_EVERY
             {
                 running.surveyed = now;
                 let survey = self.system.survey().map_err(|why| self.back_off(why))?;
-                fit = running.plan.fit(&self.plan(&survey, &exclusions)?, &survey);
+                let wanted = self.plan(&survey, &exclusions)?;
+                fit = running.plan.fit(&wanted, &survey);
+                running.plan.excluded = wanted.excluded;
             }
             // Where windows open all the time, a picture without the newest is better than none.
             if fit == Fit::Good || fit == Fit::Incomplete && attempt > 0 {
-                return Ok(look.develop(&self.running.insert(running).plan));
+                return Ok(look.develop(&self.running.insert(running).plan, regions));
             }
         }
         Err(State::Hidden

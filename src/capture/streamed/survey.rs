@@ -1,16 +1,14 @@
 //! The displays and windows of one moment.
 
 use crate::{
-    capture::{
-        Display, Listing, Window,
-        choose::{Exclusions, Names},
-    },
+    capture::{Display, Exclusions, Listing, Window, area, names::Names},
     picture::Rect,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     pub monitors: Vec<Monitor>,
+    /// Those on screen are in order from front to back.
     pub panes: Vec<Pane>,
 }
 
@@ -70,6 +68,22 @@ impl Survey {
             (part.map(|part| u64::from(part.width) * u64::from(part.height)), monitor.main)
         };
         self.monitors.iter().max_by_key(shared).map_or(1, |monitor| monitor.scale)
+    }
+
+    /// Where excluded windows show in `bounds`, counted from its corner. Only a document hides one: the
+    /// other layers have transparent windows as large as a display.
+    pub(super) fn excluded_in(&self, bounds: Rect, exclusions: &Exclusions) -> Vec<Rect> {
+        let (mut excluded, mut in_front) = (Vec::new(), Vec::new());
+        for pane in self.panes.iter().filter(|pane| pane.on_screen) {
+            let Some(part) = pane.bounds.intersect(bounds) else { continue };
+            let part = area::shift(part, (-bounds.x, -bounds.y));
+            if exclusions.cover(&pane.names) {
+                excluded.extend(area::subtract(vec![part], &in_front));
+            } else if pane.layer == 0 {
+                in_front.push(part);
+            }
+        }
+        excluded
     }
 
     pub(super) fn listing(&self, exclusions: &Exclusions) -> Listing {

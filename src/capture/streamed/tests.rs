@@ -7,7 +7,7 @@ use self::desk::{Desk, pane};
 use super::{source::SURVEY_EVERY, *};
 use crate::capture::{
     Region, Shot, State,
-    testing::{Watching, rect},
+    testing::{Watching, excluding, rect},
 };
 
 struct Watcher {

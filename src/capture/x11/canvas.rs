@@ -1,10 +1,10 @@
 //! The window being read, or the root: keeps its pixels readable and learns where they change.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem, sync::Arc};
 
 use x11rb::{
     NONE,
-    connection::Connection,
+    connection::{Connection, SequenceNumber},
     protocol::{
         composite::{ConnectionExt as _, Redirect},
         damage::{ConnectionExt as _, Damage, ReportLevel},
@@ -15,16 +15,28 @@ use x11rb::{
 
 use super::{
     error::{Error, unless_gone},
-    geometry, rect, rects,
+    rect, rects,
     server::Server,
     windows,
 };
-use crate::picture::Rect;
+use crate::{
+    capture::{area, changes::Changes},
+    picture::Rect,
+};
+
+/// A source's claim on the canvas of a window.
+pub type Lease = Arc<Window>;
 
 pub struct Canvas {
-    pub window: Window,
-    /// Whether the server keeps the window's pixels off screen, where nothing covers them.
-    pub redirected: bool,
+    window: Window,
+    pub lease: Lease,
+    /// The request since which the server keeps the window's pixels off screen, where nothing covers them.
+    pub redirected_at: Option<SequenceNumber>,
+    pub changes: Changes,
+    /// Whether a part has been exposed since a grab last looked.
+    pub exposed: bool,
+    /// Whether `unpainted` has just grown by a part that may have been filled from an excluded window.
+    pub may_hold_excluded: bool,
     /// What the server has asked the program to draw, and nothing has drawn yet. The server fills
     /// new off-screen storage from the screen, so these parts may hold other windows' pixels.
     pub unpainted: Vec<Rect>,
@@ -37,9 +49,17 @@ pub struct Canvas {
 impl Canvas {
     pub fn attach(server: &Server, window: Window) -> Result<Self, Error> {
         let x = &server.x;
-        let redirected = server.composite && window != server.root;
-        let mut canvas =
-            Self { window, redirected, unpainted: Vec::new(), damage: None, family: HashMap::new() };
+        let mut canvas = Self {
+            window,
+            lease: Arc::new(window),
+            redirected_at: None,
+            changes: Changes::new(),
+            exposed: false,
+            may_hold_excluded: false,
+            unpainted: Vec::new(),
+            damage: None,
+            family: HashMap::new(),
+        };
         canvas.find_family(server)?;
         if server.damage {
             let (damage, region) = (x.generate_id()?, x.generate_id()?);
@@ -50,8 +70,9 @@ impl Canvas {
             x.damage_subtract(damage, NONE, NONE)?;
             canvas.damage = Some((damage, region));
         }
-        if redirected {
-            x.composite_redirect_window(window, Redirect::AUTOMATIC)?;
+        if server.composite && window != server.root {
+            canvas.redirected_at =
+                Some(x.composite_redirect_window(window, Redirect::AUTOMATIC)?.sequence_number());
         }
         Ok(canvas)
     }
@@ -62,7 +83,7 @@ impl Canvas {
             server.x.damage_destroy(damage)?.ignore_error();
             server.x.xfixes_destroy_region(region)?;
         }
-        if self.redirected {
+        if self.redirected_at.is_some() {
             server.x.composite_unredirect_window(self.window, Redirect::AUTOMATIC)?.ignore_error();
         }
         Ok(server.x.flush()?)
@@ -108,13 +129,48 @@ impl Canvas {
     /// Returns whether the event concerns this window.
     pub fn expose(&mut self, event: &ExposeEvent) -> bool {
         let Some(&corner) = self.family.get(&event.window) else { return false };
-        let exposed = geometry::shift(rect(event.x, event.y, event.width, event.height), corner);
+        let exposed = area::shift(rect(event.x, event.y, event.width, event.height), corner);
         // Keeping the parts apart bounds their number when a program never draws.
-        self.unpainted.extend(geometry::subtract(vec![exposed], &self.unpainted));
+        self.unpainted.extend(area::subtract(vec![exposed], &self.unpainted));
+        self.exposed = true;
         true
     }
 
-    pub fn paint(&mut self, drawn: &[Rect]) {
-        self.unpainted = geometry::subtract(std::mem::take(&mut self.unpainted), drawn);
+    /// Takes in what [`Self::take_damage`] gave, once the events up to then have been handled. Returns
+    /// whether it has asked the program to redraw.
+    ///
+    /// Damage does not always prove that a part was painted: it may date from before the exposure, and
+    /// the repainting of a border is reported as covering the whole window. In the second case, and in the
+    /// first if an excluded window is at stake, only what is drawn from now on counts.
+    pub fn record(&mut self, server: &Server, drawn: Option<Vec<Rect>>) -> Result<bool, Error> {
+        let Some(drawn) = drawn else {
+            self.changes = Changes::new();
+            return Ok(false);
+        };
+        let includes_border = drawn.iter().any(|rect| rect.x < 0 || rect.y < 0);
+        let in_doubt =
+            (mem::take(&mut self.may_hold_excluded) || includes_border) && !self.unpainted.is_empty();
+        if in_doubt {
+            self.changes.record(self.take_damage(server)?.unwrap_or_default());
+            self.request_redraw(server)?;
+        } else {
+            self.unpainted = area::subtract(mem::take(&mut self.unpainted), &drawn);
+        }
+        self.changes.record(drawn);
+        Ok(in_doubt)
+    }
+
+    /// Exposes the unpainted parts again: the server paints any background, and tells the program.
+    fn request_redraw(&self, server: &Server) -> Result<(), Error> {
+        for (&window, &(left, top)) in &self.family {
+            for &part in &self.unpainted {
+                let Rect { x, y, width, height } = area::shift(part, (-left, -top));
+                server
+                    .x
+                    .clear_area(true, window, x as i16, y as i16, width as u16, height as u16)?
+                    .ignore_error();
+            }
+        }
+        Ok(server.x.flush()?)
     }
 }

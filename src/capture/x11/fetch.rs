@@ -21,7 +21,7 @@ use super::{
     shared_memory,
     view::View,
 };
-use crate::picture::Rect;
+use crate::{capture::area, picture::Rect};
 
 const ALL_PLANES: u32 = u32::MAX;
 
@@ -72,10 +72,10 @@ impl Fetcher {
         let mut outside = Vec::new();
         if server.shape && view.window != server.root {
             let shape = x.shape_get_rectangles(view.window, SK::BOUNDING)?.reply()?.rectangles;
-            outside = geometry::subtract(vec![view.visible], &rects(&shape));
+            outside = area::subtract(vec![view.visible], &rects(&shape));
         }
         let images = areas.iter().map(|&wanted| {
-            let mut image = self.copy(server, drawable, geometry::shift(wanted, (inset, inset)), format)?;
+            let mut image = self.copy(server, drawable, area::shift(wanted, (inset, inset)), format)?;
             geometry::blank(&mut image, wanted, &outside);
             Ok(image)
         });

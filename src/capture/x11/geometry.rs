@@ -3,16 +3,12 @@
 use image::RgbImage;
 
 use crate::{
-    capture::area::{between, hull},
+    capture::area::{hull, shift},
     picture::Rect,
 };
 
 /// One more request costs about as much as copying this many pixels.
 const FETCH_OVERHEAD: u64 = 128 * 128;
-
-pub fn shift(rect: Rect, (right, down): (i32, i32)) -> Rect {
-    Rect { x: rect.x.saturating_add(right), y: rect.y.saturating_add(down), ..rect }
-}
 
 /// Few rects to fetch, such that each wanted one lies wholly in one of them.
 pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
@@ -26,29 +22,6 @@ pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
         groups.push(rect);
     }
     groups
-}
-
-/// What is left of `rects` outside all the holes.
-pub fn subtract(mut rects: Vec<Rect>, holes: &[Rect]) -> Vec<Rect> {
-    for &hole in holes {
-        let mut left = Vec::with_capacity(rects.len());
-        for rect in rects {
-            let Some(cut) = rect.intersect(hole) else {
-                left.push(rect);
-                continue;
-            };
-            let (x, y, cut_x, cut_y) = (rect.x.into(), rect.y.into(), cut.x.into(), cut.y.into());
-            let sides = [
-                between((x, y), (rect.right(), cut_y)),
-                between((x, cut.bottom()), (rect.right(), rect.bottom())),
-                between((x, cut_y), (cut_x, cut.bottom())),
-                between((cut.right(), cut_y), (rect.right(), cut.bottom())),
-            ];
-            left.extend(sides.into_iter().filter(|side| side.width > 0 && side.height > 0));
-        }
-        rects = left;
-    }
-    rects
 }
 
 /// Paints the holes black in an image that shows `shown`.
@@ -68,7 +41,10 @@ mod tests {
     use rand::{Rng, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::capture::{area::touches, testing::rect};
+    use crate::capture::{
+        area::{subtract, touches},
+        testing::rect,
+    };
 
     fn scatter(random: &mut StdRng, span: i32) -> Vec<Rect> {
         let count = random.random_range(0..12);

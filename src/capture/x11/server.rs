@@ -52,6 +52,8 @@ impl Server {
             && has(xfixes::X11_EXTENSION_NAME)?
             && x.xfixes_query_version(2, 0)?.reply()?.major_version >= 2
             && x.damage_query_version(1, 1)?.reply()?.major_version >= 1;
+        // Only DAMAGE can tell when a window's off-screen storage holds its own pixels.
+        let composite = composite && damage;
         let monitors = has(randr::X11_EXTENSION_NAME)?
             && x.randr_query_version(1, 5)?.reply().map(|v| (v.major_version, v.minor_version))? >= (1, 5);
         let shared_memory = has(shm::X11_EXTENSION_NAME)?

@@ -1,70 +1,87 @@
-//! A source that outlives its connections.
+//! A source, which takes turns with the others on their connection, and outlives it.
 
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, thread, time::Duration};
 
 use parking_lot::Mutex;
 
 use super::{
-    error::Error,
-    server::Server,
-    session::Session,
-    socket::{Address, Socket},
+    grabber::{Grabber, Outcome},
+    link::Link,
     view::Memory,
 };
-use crate::capture::{Grab, Region, Source, Target, choose::Exclusions};
+use crate::capture::{Exclusions, Grab, Region, Source, State, Unavailable};
+
+/// How often a grab starts, if windows keep changing under it.
+const ATTEMPTS: usize = 8;
+/// The time that a program gets to draw a part of its window that has just been exposed.
+const REPAINT: Duration = Duration::from_millis(100);
 
 pub struct X11Source {
-    address: Address,
-    target: Target,
+    pub link: Arc<Mutex<Link>>,
     exclusions: Arc<Mutex<Exclusions>>,
-    memory: Memory,
-    /// Without a session, this is a socket on which the server owes us a reply.
-    socket: Option<Socket>,
-    pub session: Option<Session>,
+    grabber: Grabber,
+    /// Whether it is counted in [`Link::sources`].
+    active: bool,
+    /// [`Link::losses`] as of the last grab.
+    losses: u64,
 }
 
 impl X11Source {
-    pub fn new(address: Address, target: Target, exclusions: Arc<Mutex<Exclusions>>) -> Self {
-        Self { address, target, exclusions, memory: Memory::default(), socket: None, session: None }
+    pub fn new(link: Arc<Mutex<Link>>, exclusions: Arc<Mutex<Exclusions>>, grabber: Grabber) -> Self {
+        Self { link, exclusions, grabber, active: false, losses: 0 }
     }
 
-    fn try_grab(&mut self, regions: &[Region]) -> Result<Grab, Error> {
-        let session = match self.session.take() {
-            Some(session) => session,
-            None => self.connect()?,
-        };
-        let exclusions = self.exclusions.lock().clone();
-        self.session.insert(session).grab(regions, exclusions, &mut self.memory)
-    }
-
-    fn connect(&mut self) -> Result<Session, Error> {
-        // New connections would pile up in a hung server's backlog until connecting itself blocks.
-        if self.socket.as_ref().is_some_and(Socket::is_silent) {
-            return Err(Error::Stalled);
+    fn attempt(&mut self, regions: &[Region], waited: bool) -> Result<Outcome, Unavailable> {
+        let mut link = self.link.lock();
+        if !mem::replace(&mut self.active, true) {
+            link.sources += 1;
         }
-        self.socket = None;
-        let socket = self.socket.insert(Socket::connect(&self.address)?).clone();
-        Ok(Session::new(Server::greet(socket)?, self.target.clone()))
+        if mem::replace(&mut self.losses, link.losses) != link.losses {
+            self.grabber.memory = Memory::default();
+        }
+        let exclusions = self.exclusions.lock().clone();
+        link.run(exclusions, |session| self.grabber.attempt(session, regions, waited))
+    }
+
+    /// Ends the redirection of the window, unless another source reads it.
+    fn release(&mut self) {
+        if mem::take(&mut self.active) {
+            self.grabber.lease = None;
+            let mut link = self.link.lock();
+            link.sources -= 1;
+            link.release_unused();
+        }
     }
 }
 
 impl Source for X11Source {
     fn grab(&mut self, regions: &[Region]) -> Grab {
-        self.try_grab(regions).unwrap_or_else(|error| {
-            match error {
-                Error::Unavailable(_) => {}
-                Error::Stalled => self.session = None,
-                // The next server may have other displays, and reuse window ids.
-                _ => (self.session, self.socket, self.memory) = (None, None, Memory::default()),
+        let mut waited = false;
+        for _ in 0..ATTEMPTS {
+            match self.attempt(regions, mem::take(&mut waited)) {
+                Ok(Outcome::Done(grab)) => return grab,
+                Ok(Outcome::Retry) => {}
+                // The other sources have the connection meanwhile.
+                Ok(Outcome::Wait) => {
+                    thread::sleep(REPAINT);
+                    waited = true;
+                }
+                Err(why) => return Grab::unavailable(regions, why),
             }
-            Grab::unavailable(regions, error.explain(&self.address))
-        })
+        }
+        let why = format!("windows changed during each try to read {}; let them rest", self.grabber.target);
+        Grab::unavailable(regions, State::Hidden.because(why))
     }
 
-    /// Hanging up ends the redirection of the window, and frees the shared memory.
     fn pace(&mut self, every: Option<Duration>) {
-        if every.is_none() && self.session.take().is_some() {
-            self.socket = None;
+        if every.is_none() {
+            self.release();
         }
+    }
+}
+
+impl Drop for X11Source {
+    fn drop(&mut self) {
+        self.release();
     }
 }

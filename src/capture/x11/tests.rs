@@ -15,7 +15,7 @@ use super::*;
 use crate::{
     capture::{
         Placement, Region, Shot, State,
-        testing::{Watching, rect},
+        testing::{Watching, excluding, rect},
     },
     draw,
     picture::Picture,
@@ -24,8 +24,12 @@ use crate::{
 const GENEROUS: Duration = Duration::from_secs(60);
 const RED: u32 = 0xff_0000;
 
+fn address(server: &Xvfb) -> Address {
+    Address { display: Some(server.display().into()), wayland: false, patience: GENEROUS }
+}
+
 fn screen(server: &Xvfb) -> X11Screen {
-    X11Screen::at(Address { display: Some(server.display().into()), wayland: false, patience: GENEROUS })
+    X11Screen::at(address(server), Duration::MAX)
 }
 
 fn shot_of(image: &RgbImage) -> Shot {
@@ -70,7 +74,11 @@ impl Watcher {
 
     /// What was fetched since the last call.
     fn fetched(&mut self) -> Vec<Rect> {
-        mem::take(&mut self.source.session.as_mut().unwrap().fetcher.fetched)
+        mem::take(&mut self.source.link.lock().session.as_mut().unwrap().fetcher.fetched)
+    }
+
+    fn shares_memory(&self) -> bool {
+        self.source.link.lock().session.as_ref().unwrap().fetcher.shares_memory()
     }
 
     #[track_caller]

@@ -5,15 +5,11 @@ use x11rb::protocol::xproto::{Visualid, Window};
 use super::{
     WAYLAND,
     error::Error,
-    geometry,
     server::Server,
     windows::{Client, Role, Windows},
 };
 use crate::{
-    capture::{
-        State, Target,
-        choose::{self, Exclusions},
-    },
+    capture::{Exclusions, State, Target, area, choose},
     picture::Rect,
 };
 
@@ -27,8 +23,6 @@ pub struct View {
     pub origin: (i32, i32),
     /// What can be read, from `origin`.
     pub visible: Rect,
-    /// The parts of `window` that show excluded windows.
-    pub excluded: Vec<Rect>,
     /// The parts of `window` that cannot be read, because other windows lie over them.
     pub covered: Vec<Rect>,
 }
@@ -43,22 +37,18 @@ pub struct Memory {
 impl View {
     pub fn find(
         server: &Server,
+        windows: &Windows,
         target: &Target,
         exclusions: &Exclusions,
         memory: &mut Memory,
     ) -> Result<Self, Error> {
         match target {
-            Target::Window(text) => Self::of_window(server, text, exclusions, memory),
-            _ => Self::of_display(server, target, exclusions, memory),
+            Target::Window(text) => Self::of_window(server, windows, text, exclusions, memory),
+            _ => Self::of_display(server, target, memory),
         }
     }
 
-    fn of_display(
-        server: &Server,
-        target: &Target,
-        exclusions: &Exclusions,
-        memory: &mut Memory,
-    ) -> Result<Self, Error> {
+    fn of_display(server: &Server, target: &Target, memory: &mut Memory) -> Result<Self, Error> {
         if server.xwayland {
             return Err(State::Unsupported.because(WAYLAND).into());
         }
@@ -66,32 +56,23 @@ impl View {
         let visible = bounds.intersect(server.desktop()?).ok_or_else(|| {
             State::Gone.because(format!("{target} lies outside the desktop; arrange it with `xrandr`"))
         })?;
-        let mut excluded = Vec::new();
-        if !exclusions.is_empty() {
-            let Windows { clients, frames } = Windows::scan(server)?;
-            // The whole frame goes, because its title bar tells what the window holds.
-            let frames =
-                clients.iter().filter(|c| exclusions.cover(&c.names)).filter_map(|c| frames[c.layer]);
-            excluded.extend(frames.filter_map(|frame| frame.intersect(visible)));
-        }
         Ok(Self {
             window: server.root,
             visual: server.root_visual,
             border: 0,
             origin: (bounds.x, bounds.y),
-            visible: geometry::shift(visible, (-bounds.x, -bounds.y)),
-            excluded,
+            visible: area::shift(visible, (-bounds.x, -bounds.y)),
             covered: Vec::new(),
         })
     }
 
     fn of_window(
         server: &Server,
+        Windows { clients, frames }: &Windows,
         text: &str,
         exclusions: &Exclusions,
         memory: &mut Memory,
     ) -> Result<Self, Error> {
-        let Windows { clients, frames } = Windows::scan(server)?;
         let among = |test: &dyn Fn(&Client) -> bool| {
             choose::window(clients.iter().filter(|c| test(c)), text, exclusions)
         };
@@ -111,7 +92,7 @@ impl View {
         if !client.visible {
             return Err(hidden("minimised or on another desktop").into());
         }
-        let inwards = |rect| geometry::shift(rect, (-client.bounds.x, -client.bounds.y));
+        let inwards = |rect| area::shift(rect, (-client.bounds.x, -client.bounds.y));
         let (mut visible, mut covered) = (client.bounds, Vec::new());
         if !server.composite {
             visible = visible.intersect(server.desktop()?).ok_or_else(|| hidden("off the screen"))?;
@@ -124,7 +105,6 @@ impl View {
             border: client.border,
             origin: (0, 0),
             visible: inwards(visible),
-            excluded: Vec::new(),
             covered,
         })
     }

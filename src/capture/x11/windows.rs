@@ -15,7 +15,7 @@ use super::{
     server::Server,
     socket::Socket,
 };
-use crate::{capture::choose::Names, picture::Rect};
+use crate::{capture::names::Names, picture::Rect};
 
 /// Window managers nest a program's window less deeply than this.
 const DEPTH: usize = 5;

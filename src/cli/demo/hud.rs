@@ -59,12 +59,12 @@ impl Screen for Hud {
         Box::new(self.clone())
     }
 
-    fn exclude(&self, _windows: &[String]) {}
+    fn exclude(&self, _: &crate::capture::Exclusions) {}
 }
 
 impl Source for Hud {
     fn grab(&mut self, regions: &[Region]) -> Grab {
         let shown = self.shown.lock().clone();
-        Still(shown).grab(regions)
+        Still::now(shown).grab(regions)
     }
 }

@@ -15,7 +15,8 @@ pub struct ReadWatch {
 pub struct Ask {
     /// One short question.
     pub question: String,
-    /// The watch whose region the model is shown. Without it, the model sees no picture.
+    /// The watch whose region the model is shown.
+    #[schemars(required)]
     pub watch: Option<String>,
     /// Reads the answer as a `value` of this type: text, integer, number, boolean or choice.
     #[serde(rename = "type")]

@@ -17,7 +17,7 @@ use crate::{
     json,
     proto::{self, ask_response, capture::State, event::Kind},
     serve,
-    sink::{Latch, Query},
+    sink::{Latch, Query, RECHECK},
 };
 
 /// How long `read_watch` waits for a reading that is on its way.
@@ -56,11 +56,13 @@ impl Tools {
     }
 
     pub async fn ask(&self, Ask { question, watch, kind, choices, max_tokens }: Ask) -> Result<Value> {
+        let watch = watch
+            .context("name a `watch`, or the model would see no picture; `list_watches` gives the names")?;
         let kind = kind.or_else(|| (!choices.is_empty()).then(|| "choice".to_owned()));
         let kind = kind.map(|kind| RawWatch { kind: Some(kind), choices, ..RawWatch::default() }.kind());
         let request = proto::AskRequest {
             question,
-            images: watch.into_iter().map(proto::Image::from_watch).collect(),
+            images: vec![proto::Image::from_watch(watch)],
             r#type: kind.transpose()?.map(Into::into),
             decoding: Some(proto::Decoding { max_tokens, ..Default::default() }),
             ..Default::default()
@@ -96,32 +98,37 @@ impl Tools {
         let hold = seconds("hold_seconds", wait.hold_seconds.unwrap_or(0.0))?;
         let patience = seconds("timeout_seconds", wait.timeout_seconds.unwrap_or(30.0))?;
         let before = self.status_of(&wait.watch).await?;
+        let mut events = self.subscribe(&wait.watch).await?;
         let kind = serve::kind(before.watch.and_then(|watch| watch.r#type).unwrap_or_default())?;
         let equals = wait.equals.map(|equals| json!(equals));
         let condition = RawCondition { above: wait.above, below: wait.below, equals, matches: wait.matches };
         let mut latch = Latch::new(condition.resolve(&kind)?, hold, Duration::ZERO);
-        if let Some(reading) = before.reading {
-            latch.count_changes_from(&reading);
-            // So that a wait of no time is a test of the present.
-            latch.observe(&Kind::Reading(reading), Duration::ZERO);
-        }
-        let (mut events, start) = (self.subscribe(&wait.watch).await?, Instant::now());
-        loop {
-            let now = start.elapsed();
-            if let Some(reading) = latch.fire(now) {
-                return Ok(json!({"met": true, "reading": json::reading(&reading)}));
-            }
-            if now >= patience {
-                let last = self.status_of(&wait.watch).await?;
-                let (state, message) = json::capture(&last.capture);
-                let reading = last.reading.as_ref().map(json::reading);
-                return Ok(json!({"met": false, "reading": reading, "state": state, "message": message}));
-            }
-            let wake = latch.due().map_or(patience, |due| due.min(patience));
-            if let Ok(event) = timeout(wake - now, next(&mut events)).await {
-                latch.observe(&event?, start.elapsed());
+        let mut fired = before.reading.and_then(|reading| latch.start_from(reading.into()));
+        let start = Instant::now();
+        while fired.is_none() && start.elapsed() < patience {
+            let left = patience.saturating_sub(start.elapsed());
+            let event = timeout(if latch.is_waiting() { left.min(RECHECK) } else { left }, next(&mut events));
+            match event.await.ok().transpose()? {
+                Some(Kind::Reading(reading) | Kind::Overtaken(reading)) => {
+                    fired = latch.read(&reading.into(), start.elapsed()).into_iter().next();
+                }
+                Some(Kind::Changed(change)) => latch.changed(change.frame),
+                Some(Kind::Capture(change)) if change.is_live() => {}
+                Some(Kind::Capture(_) | Kind::Skipped(_)) => latch.interrupt(),
+                Some(_) => {}
+                None => {
+                    let current = self.status_of(&wait.watch).await?.reading;
+                    fired = current.and_then(|reading| latch.recheck(&reading.into(), start.elapsed()));
+                }
             }
         }
+        if let Some(reading) = fired {
+            return Ok(json!({"met": true, "reading": json::reading(&reading.into())}));
+        }
+        let last = self.status_of(&wait.watch).await?;
+        let (state, message) = json::capture(&last.capture);
+        let reading = last.reading.as_ref().map(json::reading);
+        Ok(json!({"met": false, "reading": reading, "state": state, "message": message}))
     }
 
     async fn daemon(&self) -> Result<Client> {

@@ -1,17 +1,22 @@
 //! Gets a daemon to work, and keeps it in step with its config file.
 
-use std::{future, mem, sync::Arc};
+use std::{future, mem, sync::Arc, time::Duration};
 
-use anyhow::Result;
-use tokio::task;
+use anyhow::{Result, ensure};
+use tokio::{task, time::sleep};
 
 use crate::{
     capture::{Screen, State},
     cli::{explain, flags::ConfigFlags, output, progress},
-    config::Config,
+    config::{Config, Save},
     infer::{InferSettings, ModelState},
     serve::{Daemon, Obstacle},
 };
+
+/// How long a file that takes away an exclusion or a trigger must stay the same before it is believed.
+const CONFIRM_REMOVAL: Duration = Duration::from_secs(5);
+/// How often a file that is open for writing is looked at.
+const WRITER_POLL: Duration = Duration::from_millis(250);
 
 pub struct Keeper<'a> {
     daemon: &'a mut Daemon,
@@ -57,12 +62,50 @@ impl<'a> Keeper<'a> {
     }
 
     async fn reload(&mut self) {
-        // A file that has gone is an error, or the default config would show the model the whole
-        // display with nothing excluded.
-        let read = self.flags.load_from(self.config.path.as_deref());
+        let read = self.read_complete().await;
         match async { self.apply(read?).await }.await {
             Ok(()) => output::note("reloaded the config"),
             Err(error) => self.reject(&explain(&error)),
+        }
+    }
+
+    /// Reads the file once its save is complete. The first part of a config is often a valid one, under
+    /// which excluded windows would be seen, and after which triggers would fire again.
+    async fn read_complete(&self) -> Result<Config> {
+        let path = self.flags.path()?;
+        let mut reported = None;
+        loop {
+            let save = Save::of(path.clone());
+            // A file that has gone is an error, or the default config would show the model the whole display.
+            let read = self.flags.load_from(self.config.path.as_deref());
+            let mut removes = false;
+            if let Ok(new) = &read {
+                // What the file adds to `exclude` need not wait.
+                let both = self.config.exclude.union(&new.exclude);
+                self.screen.exclude(&both);
+                removes = both != new.exclude || new.triggers.len() < self.config.triggers.len();
+            }
+            if let Some(process) = save.writer().await {
+                if reported.replace(process) != Some(process) {
+                    self.reject(&format!("process {process} has yet to finish writing {}", path.display()));
+                }
+                sleep(WRITER_POLL).await;
+                continue;
+            }
+            if removes && !save.is_empty() {
+                output::note(format_args!(
+                    "the config drops an exclusion or a trigger; it applies if it stays so for {CONFIRM_REMOVAL:?}"
+                ));
+                sleep(CONFIRM_REMOVAL).await;
+            }
+            if save.is_current() {
+                ensure!(
+                    !(removes && save.is_empty()),
+                    "{} is empty, as after a failed save; to drop every setting, put a comment in it",
+                    path.display()
+                );
+                return read;
+            }
         }
     }
 
@@ -109,9 +152,12 @@ impl<'a> Keeper<'a> {
 
         // An edit that is not about the model does not load one that a client has unloaded.
         let failed = matches!(*self.daemon.infer().state().borrow(), ModelState::Failed(_));
-        if failed || self.proven.as_ref() != Some(&self.config.infer) {
-            self.load_model().await?;
+        let new = &self.config.infer;
+        if failed || !self.proven.as_ref().is_some_and(|old| old.loads_like(new) && old.remote == new.remote)
+        {
+            return self.load_model().await;
         }
+        self.proven = Some(new.clone());
         Ok(())
     }
 

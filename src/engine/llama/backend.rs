@@ -9,7 +9,7 @@ use std::{
     os::unix::ffi::OsStrExt,
     path::Path,
     ptr::{self, NonNull},
-    sync::OnceLock,
+    sync::{Once, OnceLock},
 };
 
 use libloading::Library;
@@ -28,14 +28,28 @@ const LIBRARY_VARIABLE: &str = "GGML_BACKEND_PATH";
 /// What to say if the environment names a library, and there is still no GPU.
 static LIBRARY_ERROR: OnceLock<Option<String>> = OnceLock::new();
 
+/// Sends llama.cpp's log to ours. This is all that its tokenizer needs.
+pub fn capture_log() {
+    static CAPTURED: Once = Once::new();
+    // SAFETY: `log` ignores its user data, and `Once` keeps these calls from racing.
+    CAPTURED.call_once(|| unsafe {
+        sys::llama_log_set(Some(log), ptr::null_mut());
+        sys::mtmd_log_set(Some(log), ptr::null_mut());
+    });
+}
+
+/// Sets up every device, which on a Mac compiles all of llama.cpp's Metal kernels.
 pub fn start() {
+    capture_log();
     LIBRARY_ERROR.get_or_init(|| {
-        // SAFETY: `log` ignores its user data, and `OnceLock` keeps these calls from racing.
-        unsafe {
-            sys::llama_log_set(Some(log), ptr::null_mut());
-            sys::mtmd_log_set(Some(log), ptr::null_mut());
-            sys::llama_backend_init();
+        // With residency sets, ggml wakes a thread every 5 ms until the process ends, even with no model.
+        if cfg!(target_os = "macos") {
+            // SAFETY: Rust's readers of the environment take the same lock as this call. For those in
+            // C it adds no risk, as ggml itself calls `setenv` while it sets Metal up, just below.
+            unsafe { env::set_var("GGML_METAL_NO_RESIDENCY", "1") };
         }
+        // SAFETY: `OnceLock` keeps this call from racing.
+        unsafe { sys::llama_backend_init() };
         // `ggml_backend_load_all` would also load whatever lies in the current folder.
         let path = env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty())?;
         let cause =

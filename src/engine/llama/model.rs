@@ -27,15 +27,21 @@ impl Model {
 
     fn open(path: &Path, vocabulary_only: bool) -> Result<Self, ModelError> {
         let file = backend::c_path(path)?;
-        // SAFETY: `file` outlives the call, which catches its own exceptions and returns null.
+        let mut no_devices = [std::ptr::null_mut()];
+        // SAFETY: `file` and `no_devices`, a list that ends in null, are read only during the call,
+        // which catches its own exceptions and returns null.
         let model = unsafe {
             let mut params = sys::llama_model_default_params();
             params.vocab_only = vocabulary_only;
             // A mapped file that is overwritten would change the weights, or end the process.
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
             params.split_mode = sys::LLAMA_SPLIT_MODE_NONE;
+            if vocabulary_only {
+                // Without a list, llama.cpp would look for devices, and that sets them up.
+                params.devices = no_devices.as_mut_ptr();
+            }
             // With no split, llama.cpp insists on a main GPU unless told that there is none.
-            params.main_gpu = if backend::gpu().is_some() { 0 } else { -1 };
+            params.main_gpu = if !vocabulary_only && backend::gpu().is_some() { 0 } else { -1 };
             sys::llama_model_load_from_file(file.as_ptr(), params)
         };
         NonNull::new(model).map(Self).ok_or_else(|| backend::unloadable(path))

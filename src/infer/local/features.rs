@@ -22,12 +22,20 @@ impl FeatureCache {
     }
 
     pub fn insert(&mut self, key: Digest, features: Arc<Features>) {
-        let size = |features: &Features| size_of_val(features.rows.as_slice());
         if size(&features) > self.budget {
             return;
         }
         self.bytes += size(&features);
         self.bytes -= self.entries.put(key, features).map_or(0, |replaced| size(&replaced));
+        self.shrink();
+    }
+
+    pub fn set_budget(&mut self, budget: usize) {
+        self.budget = budget;
+        self.shrink();
+    }
+
+    fn shrink(&mut self) {
         while self.bytes > self.budget
             && let Some((_, oldest)) = self.entries.pop_lru()
         {
@@ -38,4 +46,8 @@ impl FeatureCache {
     pub fn bytes(&self) -> usize {
         self.bytes
     }
+}
+
+fn size(features: &Features) -> usize {
+    size_of_val(features.rows.as_slice())
 }

@@ -16,13 +16,14 @@ pub struct Ticket {
     pub request: Request,
     pub flight: Flight,
     pub cancel: CancellationToken,
-    pub reply: oneshot::Sender<Result<Answer, InferError>>,
+    /// `None` hands the request back, for a server to answer.
+    pub reply: oneshot::Sender<Option<Result<Answer, InferError>>>,
 }
 
 impl Ticket {
     pub fn answer(self, result: Result<Answer, InferError>) {
         // Nobody may be waiting any more.
-        _ = self.reply.send(result);
+        _ = self.reply.send(Some(result));
     }
 }
 

@@ -137,6 +137,15 @@ impl Prefixes {
         self.reserved_tokens -= lease.reserved_tokens;
         self.jobs -= 1;
         self.let_go(lease.tip);
+        self.shrink(engine);
+    }
+
+    pub fn set_budget(&mut self, engine: &mut dyn Engine, budget: usize) {
+        self.budget = budget;
+        self.shrink(engine);
+    }
+
+    fn shrink(&mut self, engine: &mut dyn Engine) {
         while self.bytes() > self.budget && self.evict(engine, Shortage::Tokens) {}
     }
 

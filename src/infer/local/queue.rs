@@ -55,7 +55,8 @@ impl Waiting {
 }
 
 impl Queue {
-    pub fn push(&mut self, ticket: Ticket) {
+    pub fn push(&mut self, mut ticket: Ticket) {
+        promote(&mut ticket);
         self.waiting.push(Waiting::New(Box::new(ticket)));
     }
 
@@ -87,6 +88,25 @@ impl Queue {
     /// A started job holds engine state, so it leaves through its next turn instead.
     pub fn drop_abandoned(&mut self) {
         self.waiting.retain(|waiting| waiting.is_started() || !waiting.ticket().cancel.is_cancelled());
+    }
+
+    /// Makes an ask of each request that an ask has joined.
+    pub fn promote_joined(&mut self) {
+        for waiting in &mut self.waiting {
+            match waiting {
+                Waiting::New(ticket) => promote(ticket),
+                Waiting::Started(job) => promote(&mut job.ticket),
+            }
+        }
+    }
+
+    /// Returns the requests that have not started to their senders, unanswered.
+    pub fn hand_back_new(&mut self) {
+        for waiting in self.waiting.extract_if(.., |waiting| !waiting.is_started()) {
+            if let Waiting::New(ticket) = waiting {
+                _ = ticket.reply.send(None);
+            }
+        }
     }
 
     pub fn fail_all(&mut self, error: &InferError) {
@@ -129,5 +149,11 @@ impl Queue {
         }
         self.last_served = cohort.first().map(|job| job.ticket.request.origin);
         Ok(())
+    }
+}
+
+fn promote(ticket: &mut Ticket) {
+    if ticket.flight.has_ask() {
+        ticket.request.origin = Origin::Ask;
     }
 }

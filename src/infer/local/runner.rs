@@ -12,7 +12,7 @@ use super::{
 use crate::{
     engine::{self, Engine, EngineError, EngineOptions, Feed, Grain, Hardware},
     infer::{
-        Answer, InferError, InferSettings, Message, Origin, Query, Role, ServedBy, Tally, Work,
+        Answer, CacheBudgets, InferError, InferSettings, Message, Origin, Query, Role, ServedBy, Tally, Work,
         decode::{Decoder, Language},
     },
     model::{ModelError, ModelFiles, PromptStyle, Prompter, Segment, Token},
@@ -78,6 +78,13 @@ impl Runner {
         self.grain.batch
     }
 
+    /// The number of checkpoints that the engine has room for stays as it was loaded.
+    pub fn set_budgets(&mut self, budgets: CacheBudgets) {
+        self.prefixes.set_budget(&mut *self.engine, budgets.prefixes);
+        self.features.set_budget(budgets.features);
+        self.publish_sizes();
+    }
+
     /// Adds the request to `cohort`, or answers it with the reason why it can never run. Gives it
     /// back if it has to wait for room.
     pub fn start(&mut self, ticket: Ticket, cohort: &mut Vec<Job>) -> Result<Option<Ticket>, EngineError> {
@@ -92,10 +99,13 @@ impl Runner {
         let reusable = if ticket.request.no_cache { &[] } else { &segments[..segments.len() - 1] };
         let (restored, rest) = segments.split_at(self.prefixes.covered(reusable));
         let from = restored.last().map(|segment| segment.prefix);
-        let Some(lease) =
-            self.prefixes.lease(&mut *self.engine, from, length(rest) + decoder.most_tokens())?
-        else {
-            return Ok(Some(ticket));
+        let lease = match self.prefixes.lease(&mut *self.engine, from, length(rest) + decoder.most_tokens()) {
+            Ok(Some(lease)) => lease,
+            Ok(None) => return Ok(Some(ticket)),
+            Err(error) => {
+                ticket.answer(Err(error.clone().into()));
+                return Err(error);
+            }
         };
         self.tally.update(|counters| {
             counters.tokens_restored += length(restored) as u64;

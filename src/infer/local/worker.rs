@@ -4,6 +4,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
         mpsc::{Receiver, RecvTimeoutError},
     },
     time::{Duration, Instant},
@@ -20,9 +21,10 @@ use super::{
     runner::Runner,
 };
 use crate::{
+    digest::Digest,
     engine::EngineError,
     infer::{InferError, InferSettings, ModelState, Tally, answers::Answers},
-    model::{self, LoadProgress},
+    model::{self, LoadProgress, ModelChoice},
 };
 
 /// How long the queue must stay empty before work is done in advance: a client that sends one
@@ -35,22 +37,28 @@ const GATHERING: Duration = Duration::from_micros(250);
 pub enum Command {
     Answer(Box<Ticket>),
     Load(oneshot::Sender<Result<(), InferError>>),
-    Unload(InferSettings, oneshot::Sender<()>),
-    /// Only makes the worker look at its stop token.
+    Unload(oneshot::Sender<()>),
+    /// Makes the worker look at its stop token, its settings, and the flights that an ask has joined.
     Wake,
 }
 
 pub struct Worker {
     settings: InferSettings,
+    latest_settings: watch::Receiver<InferSettings>,
     runner: Option<Runner>,
+    /// The last model that loaded, and the identity of its files then.
+    last_loaded: Option<(ModelChoice, Digest)>,
     queue: Queue,
-    /// Those who wait for an unload. No job starts while there are any.
+    /// Whether the model is to be unloaded once the started jobs end. No job starts meanwhile.
+    unloading: bool,
+    /// Those who wait for a load, and for an unload.
+    loads: Vec<oneshot::Sender<Result<(), InferError>>>,
     unloads: Vec<oneshot::Sender<()>>,
     pacing: Pacing,
     /// Whether the last turn had several requests, or another came during it.
     had_company: bool,
-    /// When the model was last needed, and the answer cache's hits up to then.
-    last_use: (Instant, u64),
+    /// When the model last worked. A hit in the answer cache does not need it, and does not count.
+    last_use: Instant,
     answers: Arc<Answers>,
     tally: Tally,
     stopping: CancellationToken,
@@ -60,20 +68,25 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(
-        settings: InferSettings,
+        mut latest_settings: watch::Receiver<InferSettings>,
         answers: Arc<Answers>,
         tally: Tally,
         state: watch::Sender<ModelState>,
         stopping: CancellationToken,
     ) -> Self {
+        let settings = latest_settings.borrow_and_update().clone();
         Self {
             settings,
+            latest_settings,
             runner: None,
+            last_loaded: None,
             queue: Queue::default(),
+            unloading: false,
+            loads: Vec::new(),
             unloads: Vec::new(),
             had_company: false,
             pacing: Pacing::new(Instant::now()),
-            last_use: (Instant::now(), 0),
+            last_use: Instant::now(),
             answers,
             tally,
             stopping,
@@ -83,7 +96,9 @@ impl Worker {
 
     pub fn run(mut self, inbox: &Receiver<Command>) {
         while !self.stopping.is_cancelled() {
-            match inbox.recv_timeout(self.patience()) {
+            let received = inbox.recv_timeout(self.patience());
+            self.take_settings();
+            match received {
                 Ok(command) => self.obey(command),
                 Err(RecvTimeoutError::Timeout) => self.work(),
                 Err(RecvTimeoutError::Disconnected) => break,
@@ -103,7 +118,8 @@ impl Worker {
         } else {
             Duration::ZERO
         };
-        if !self.unloads.is_empty() {
+        let must_hand_back = self.settings.local_model().is_none() && !self.queue.is_empty();
+        if self.unloading || !self.loads.is_empty() || must_hand_back {
             Duration::ZERO
         } else if self.queue.has_asks() {
             gathering
@@ -113,7 +129,7 @@ impl Worker {
             IDLE_BEFORE_PREPARING.max(rest)
         } else {
             let idle_limit = self.settings.unload_after.filter(|_| self.runner.is_some());
-            idle_limit.map_or(Duration::MAX, |limit| limit.saturating_sub(self.last_use.0.elapsed()))
+            idle_limit.map_or(Duration::MAX, |limit| limit.saturating_sub(self.last_use.elapsed()))
         }
     }
 
@@ -121,56 +137,74 @@ impl Worker {
         !self.pacing.rest_left(Instant::now()).is_zero()
     }
 
-    fn note_use(&mut self) {
-        self.last_use = (Instant::now(), self.tally.read().answer_hits);
-    }
-
-    fn unload_if_idle(&mut self) {
-        // The worker never sees a hit, but unloading would empty the cache that is serving them.
-        if self.tally.read().answer_hits != self.last_use.1 {
-            self.note_use();
-        } else if self.settings.unload_after.is_some_and(|limit| self.last_use.0.elapsed() >= limit) {
-            self.unload(ModelState::Unloaded);
+    fn take_settings(&mut self) {
+        if !self.latest_settings.has_changed().unwrap_or(false) {
+            return;
         }
+        let new = self.latest_settings.borrow_and_update().clone();
+        self.unloading |= !new.loads_like(&self.settings);
+        if new.time_budget != self.settings.time_budget {
+            self.pacing = Pacing::new(Instant::now());
+        }
+        if let Some(runner) = &mut self.runner {
+            runner.set_budgets(new.budgets);
+        }
+        self.settings = new;
     }
 
     fn obey(&mut self, command: Command) {
         match command {
             Command::Answer(ticket) => {
-                self.had_company |= ticket.request.waiting_since < self.last_use.0;
+                self.had_company |= ticket.request.waiting_since < self.last_use;
                 self.queue.push(*ticket);
             }
-            Command::Load(reply) => _ = reply.send(self.load()),
-            Command::Unload(settings, reply) => {
-                self.settings = settings;
+            Command::Load(reply) => self.loads.push(reply),
+            Command::Unload(reply) => {
+                self.unloading = true;
                 self.unloads.push(reply);
             }
-            Command::Wake => {}
+            Command::Wake => self.queue.promote_joined(),
         }
     }
 
     fn work(&mut self) {
         self.queue.drop_abandoned();
-        if !self.unloads.is_empty() && !self.queue.has_started_jobs() {
+        self.loads.retain(|reply| !reply.is_closed());
+        // The model's name is now the server's, and must not be downloaded.
+        if self.settings.local_model().is_none() {
+            self.queue.hand_back_new();
+            self.finish_loads(&Ok(()));
+        }
+        if self.unloading && !self.queue.has_started_jobs() {
+            self.unloading = false;
+            if !self.unloads.is_empty() {
+                self.last_loaded = None;
+                self.answers.clear();
+            }
             self.unload(ModelState::Unloaded);
             self.unloads.drain(..).for_each(|reply| _ = reply.send(()));
-            return;
+        } else if self.runner.is_none() {
+            // Those who ask during the load share the first turn.
+            if !(self.queue.is_empty() && self.loads.is_empty()) {
+                self.load();
+            }
+        } else if !self.unloading && !self.loads.is_empty() {
+            self.finish_loads(&Ok(()));
+        } else if !self.queue.is_empty() || self.runner.as_ref().is_some_and(Runner::can_prepare) {
+            self.take_turn();
+            self.last_use = Instant::now();
+        } else if self.settings.unload_after.is_some_and(|limit| self.last_use.elapsed() >= limit) {
+            self.unload(ModelState::Unloaded);
         }
-        // Those who ask during the load share the first turn.
-        if !self.queue.is_empty() && self.runner.is_none() {
-            return self.load().unwrap_or_else(|error| self.queue.fail_all(&error));
-        }
-        if self.queue.is_empty() && !self.runner.as_ref().is_some_and(Runner::can_prepare) {
-            return self.unload_if_idle();
-        }
-        self.take_turn();
-        self.note_use();
+    }
+
+    fn finish_loads(&mut self, outcome: &Result<(), InferError>) {
+        self.loads.drain(..).for_each(|reply| _ = reply.send(outcome.clone()));
     }
 
     fn take_turn(&mut self) {
         // An unload waits for the started jobs, so they do not rest while one is awaited.
-        let unloading = !self.unloads.is_empty();
-        let eligible = Eligible { new_jobs: !unloading, watches: unloading || !self.is_resting() };
+        let eligible = Eligible { new_jobs: !self.unloading, watches: self.unloading || !self.is_resting() };
         let (Some(runner), queue) = (&mut self.runner, &mut self.queue) else { return };
         let began = Instant::now();
         let mut cohort = Vec::new();
@@ -193,48 +227,61 @@ impl Worker {
                 tracing::error!("the engine failed: {error}");
                 let error = InferError::from(error);
                 cohort.into_iter().for_each(|job| queue.resume(job));
+                self.answers.clear();
                 self.unload(ModelState::Failed(error.clone()));
                 self.queue.fail_started(&error);
             }
         }
     }
 
-    fn load(&mut self) -> Result<(), InferError> {
-        if self.runner.is_some() {
-            return Ok(());
-        }
-        let (state, stopping) = (&self.state, &self.stopping);
+    /// If the settings come to name another model meanwhile, it gives up, and all wait for that one.
+    fn load(&mut self) {
+        let (state, stopping, latest) = (&self.state, &self.stopping, &self.latest_settings);
+        let (model, superseded) = (&self.settings.model, AtomicBool::new(false));
+        let is_superseded = || {
+            superseded.fetch_or(latest.borrow().local_model() != Some(model), Relaxed);
+            superseded.load(Relaxed)
+        };
         let progress = |progress| _ = state.send_replace(ModelState::Loading(progress));
         let step =
             |step: &str| progress(LoadProgress { step: step.to_owned(), done_bytes: 0, total_bytes: 0 });
         let loaded = guarded(|| {
             step("finding the model");
-            let files = model::resolve(&self.settings.model, &progress, &|| stopping.is_cancelled());
+            let files = model::resolve(model, &progress, &|| stopping.is_cancelled() || is_superseded());
             Ok(files.and_then(|files| {
                 step("loading the model");
-                Ok((Runner::load(&files, &self.settings, self.tally.clone())?, files.weights.paths()))
+                Ok((Runner::load(&files, &self.settings, self.tally.clone())?, files))
             }))
         });
+        if is_superseded() {
+            drop(loaded);
+            return self.unload(ModelState::Unloaded);
+        }
         match loaded.map_err(InferError::from).and_then(|loaded| Ok(loaded?)) {
             Ok((runner, files)) => {
                 if runner.batch() > 1 {
                     memory::keep_freed();
                 }
-                self.state.send_replace(ModelState::Ready { hardware: runner.hardware(), files });
-                self.runner = Some(runner);
-                self.note_use();
-                Ok(())
+                // The answers outlive an unload, and the files may have been replaced since.
+                let last = self.last_loaded.replace((model.clone(), files.facts.identity));
+                if last.is_some_and(|(last, identity)| last == *model && identity != files.facts.identity) {
+                    self.answers.clear();
+                }
+                let ready = ModelState::Ready { hardware: runner.hardware(), files: files.weights.paths() };
+                self.state.send_replace(ready);
+                (self.runner, self.last_use) = (Some(runner), Instant::now());
+                self.finish_loads(&Ok(()));
             }
             Err(error) => {
                 self.state.send_replace(ModelState::Failed(error.clone()));
-                Err(error)
+                self.queue.fail_all(&error);
+                self.finish_loads(&Err(error));
             }
         }
     }
 
     fn unload(&mut self, state: ModelState) {
         self.runner = None;
-        self.answers.clear();
         memory::return_freed();
         self.tally.update(|c| (c.prefix_bytes, c.attention_bytes, c.feature_bytes) = (0, 0, 0));
         self.state.send_replace(state);

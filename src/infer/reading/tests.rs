@@ -29,7 +29,7 @@ async fn read(readings: &Readings, query: Query, looks: [(&str, f32); 2], flight
             work: Work { tiles: 1, tiles_encoded: 1, ..Work::default() },
         }))
     };
-    readings.answer(Request::new(query, Origin::Watch), flight, complete).await.unwrap()
+    readings.answer(Request::new(query, Origin::Watch), flight, complete).await.unwrap().0
 }
 
 async fn read_once(query: Query, looks: [(&str, f32); 2]) -> Answer {
@@ -68,6 +68,19 @@ async fn second_looks_keep_to_their_share() {
 }
 
 #[tokio::test]
+async fn a_doubtful_crop_that_keeps_coming_back_gets_its_second_look_though_its_features_are_cached() {
+    let readings = Readings::new(Tally::default());
+    let doubtful = read(&readings, number(), [("1", 0.4), ("1", 0.4)], &Flight::new().0).await;
+    let cached = Answer { work: Work { tiles: 1, ..Work::default() }, ..doubtful };
+    let mut is_final = Vec::new();
+    for _ in 0..3 {
+        let (request, flight) = (Request::new(number(), Origin::Watch), Flight::new().0);
+        is_final.push(readings.answer(request, &flight, |_, _| ready(Ok(cached.clone()))).await.unwrap().1);
+    }
+    assert_eq!(is_final, [false, false, true]);
+}
+
+#[tokio::test]
 async fn a_reading_below_min_confidence_is_null_and_keeps_its_text() {
     let query = Query { min_confidence: Finite::new(0.6), ..number() };
     let doubted = read_once(query.clone(), [("7", 0.4), ("1", 0.5)]).await;
@@ -84,6 +97,6 @@ fn a_plain_lamp_goes_to_the_model_and_a_plain_counter_does_not() {
     assert_eq!(blank(Kind::Boolean, "Is it green?"), None);
     assert_eq!(blank(Kind::Choice(vec!["Red".into(), "Green".into()]), "Which is it?"), None);
     assert_eq!(blank(Kind::Text, "What colour is it?"), None);
-    assert_eq!(blank(Kind::Boolean, "Is a dialog box shown?"), Some(json!(false)));
+    assert_eq!(blank(Kind::Boolean, "Ist die Lampe rot?"), None);
     assert_eq!(blank(Kind::Integer(Bounds::default()), "What is the red number?"), Some(Value::Null));
 }

@@ -13,11 +13,25 @@ use crate::{
 /// Enough to tell doubt about a value from doubt about its spelling.
 const RIVALS: u32 = 5;
 /// Fields that an answer can do without, each with the word by which a refusal names it.
-const OPTIONAL: [(&str, &str); 4] = [
+const OPTIONAL: [(&str, &str); 10] = [
     ("top_logprobs", "top_logprobs"),
     ("logprobs", "logprobs"),
     ("stream_options", "stream_options"),
     ("chat_template_kwargs", "chat_template"),
+    ("reasoning_effort", "reasoning"),
+    ("reasoning_effort", "think value"),
+    ("repetition_penalty", "repetition_penalty"),
+    ("repeat_penalty", "repeat_penalty"),
+    ("presence_penalty", "presence_penalty"),
+    ("frequency_penalty", "frequency_penalty"),
+];
+/// The value that turns each penalty off. A server applies its own defaults to those that a request
+/// leaves out, and a penalty makes a model misread 1000 or 88.
+const NO_PENALTIES: [(&str, f64); 4] = [
+    ("repetition_penalty", 1.0),
+    ("repeat_penalty", 1.0),
+    ("presence_penalty", 0.0),
+    ("frequency_penalty", 0.0),
 ];
 /// In pixels, in most current models. Qwen's processor refuses a picture that is thinner than one token.
 const TOKEN_SIDE: u32 = 32;
@@ -62,7 +76,10 @@ impl Body {
         if task.is_some() {
             // Thoughts would use up a reading's tokens.
             body["chat_template_kwargs"] = json!({"enable_thinking": false});
+            // Ollama heeds only this.
+            body["reasoning_effort"] = "none".into();
         }
+        NO_PENALTIES.into_iter().for_each(|(field, off)| body[field] = off.into());
         settings.extra.iter().for_each(|(field, value)| body[field] = value.clone());
         if let Some(sampling) = query.decoding.sampling {
             body["temperature"] = sampling.temperature.into();
@@ -90,16 +107,27 @@ impl Body {
 
     /// The optional field that a server's complaint names first.
     pub fn blamed_in(&self, complaint: &str) -> Option<&'static str> {
-        let sent = OPTIONAL.into_iter().filter(|(field, _)| self.0.get(field).is_some());
+        let sent = OPTIONAL.into_iter().filter(|(field, _)| self.can_drop(field));
         sent.filter_map(|(field, word)| Some((complaint.find(word)?, field))).min().map(|(_, field)| field)
     }
 
     pub fn leave_out(&mut self, unwanted: &[&str]) {
-        let is_unwanted =
-            |field: &str| unwanted.contains(&field) || unwanted.contains(&field.trim_start_matches("top_"));
-        if let Some(fields) = self.0.as_object_mut() {
-            fields.retain(|field, _| !is_unwanted(field));
+        for (field, _) in OPTIONAL {
+            let is_unwanted =
+                unwanted.contains(&field) || unwanted.contains(&field.trim_start_matches("top_"));
+            if is_unwanted
+                && self.can_drop(field)
+                && let Some(fields) = self.0.as_object_mut()
+            {
+                fields.remove(field);
+            }
         }
+    }
+
+    /// Whether an optional field is there, and is no penalty that the user asked for.
+    fn can_drop(&self, field: &str) -> bool {
+        let off = NO_PENALTIES.into_iter().find(|(penalty, _)| *penalty == field);
+        self.0.get(field).is_some_and(|value| off.is_none_or(|(_, off)| *value == off))
     }
 }
 

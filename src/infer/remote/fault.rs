@@ -21,16 +21,24 @@ const MESSAGE_CHARS: usize = 400;
 pub enum Fault {
     /// No answer, or only a part of one.
     Broken(String),
+    /// The connection closed before any response, as one does that the server had just given up.
+    Unanswered(String),
     /// An HTTP status, or an error within a stream that names one.
     Status { status: StatusCode, said: String, retry_after: Option<Duration> },
     /// What came is no chat completion.
     Foreign(String),
+    /// A chat completion that holds no answer.
+    Unusable(String),
 }
 
 impl Fault {
     pub fn broken(error: &(dyn Error + 'static)) -> Self {
-        let causes = iter::successors(Some(error), |&error| error.source());
-        Self::Broken(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::Broken(root_cause(error))
+    }
+
+    /// For a request that got no response at all.
+    pub fn of_request(error: &reqwest::Error) -> Self {
+        if error.is_connect() { Self::broken(error) } else { Self::Unanswered(root_cause(error)) }
     }
 
     pub fn of_response(status: StatusCode, retry_after: Option<&str>, body: &[u8]) -> Self {
@@ -51,9 +59,9 @@ impl Fault {
 
     pub fn may_pass(&self) -> bool {
         match self {
-            Self::Broken(_) => true,
+            Self::Broken(_) | Self::Unanswered(_) => true,
             Self::Status { status, .. } => matches!(status.as_u16(), 408 | 429 | 500..),
-            Self::Foreign(_) => false,
+            Self::Foreign(_) | Self::Unusable(_) => false,
         }
     }
 
@@ -74,12 +82,19 @@ impl Fault {
 
     pub fn explain(&self, url: &BaseUrl, key: &Key) -> InferError {
         let (status, said) = match self {
-            Self::Broken(why) => {
+            Self::Broken(why) | Self::Unanswered(why) => {
                 return RemoteError::Down(format!("no whole answer from {url}: {}", printable(why, key)))
                     .into();
             }
             Self::Foreign(why) => {
                 return RemoteError::Refused(format!("{url} cannot be used: {}", printable(why, key))).into();
+            }
+            Self::Unusable(why) => {
+                return RemoteError::Unusable(format!(
+                    "no usable answer from {url}: {}",
+                    printable(why, key)
+                ))
+                .into();
             }
             Self::Status { status, said, .. } => (status, printable(said, key)),
         };
@@ -99,6 +114,10 @@ impl Fault {
             _ => refused(told),
         }
     }
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    iter::successors(Some(error), |&error| error.source()).last().map(ToString::to_string).unwrap_or_default()
 }
 
 /// One short line, with neither the key nor a picture that the server has echoed.

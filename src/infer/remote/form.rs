@@ -7,7 +7,7 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 use serde_json::{Deserializer, Value, json};
 
-use crate::value::Kind;
+use crate::value::{Kind, says_nothing};
 
 /// Some servers take only an object at the top of a schema, so any other value goes in this field.
 const FIELD: &str = "value";
@@ -100,9 +100,27 @@ impl<'a> Form<'a> {
         format!("Answer in JSON with the key \"{FIELD}\", which is {wanted}")
     }
 
-    /// `None` if there is no whole JSON in `written`, which is then read like any other text. A
-    /// server may ignore the schema, and its model may add a fence or a sentence.
-    pub fn read(&self, written: &str) -> Option<Found> {
+    /// `None` for plain text, which is then read like a local model's. A server may ignore the
+    /// schema, and its model may add a fence or a sentence. The error says what is wrong with the reply.
+    pub fn read(&self, written: &str) -> Result<Option<Found>, &'static str> {
+        let Some((json, place)) = self.find_json(written) else {
+            return match self.kind {
+                Kind::Pattern(_) if !self.kind.parse(written).is_null() => Ok(None),
+                _ if written.contains('{') => Err("the reply's JSON is broken"),
+                Kind::Boolean | Kind::Choice(_) => Ok(None),
+                Kind::Integer(_) | Kind::Number(_) if has_digit(written) => Ok(None),
+                _ if says_nothing(written.trim_end_matches('.')) => Ok(None),
+                _ => Err("the reply holds neither JSON nor a value of the type"),
+            };
+        };
+        let text = self.text_of(json).ok_or("the reply's JSON does not fit the schema")?;
+        let spans =
+            scalars(&written[place.clone()]).map(|span| place.start + span.start..place.start + span.end);
+        Ok(Some(Found { text, spans: spans.collect() }))
+    }
+
+    /// The first whole JSON value in `written`, and where it lies.
+    fn find_json(&self, written: &str) -> Option<(Value, Range<usize>)> {
         let is_json = matches!(self.kind, Kind::Json(_));
         let start = match written.find(|letter| letter == '{' || (is_json && letter == '[')) {
             Some(start) => start,
@@ -111,35 +129,50 @@ impl<'a> Form<'a> {
         let rest = written[start..].trim_end_matches('`');
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
         let json = values.next()?.ok()?;
-        let (source, after) = rest.split_at(values.byte_offset());
+        let length = values.byte_offset();
         // Alone, a number may be the start of a clock, or have been cut short.
         let is_closed = json.is_object() || json.is_array();
-        if !is_closed && (!after.trim().is_empty() || (json.is_number() && start == 0)) {
-            return None;
-        }
+        let is_whole = is_closed || (rest[length..].trim().is_empty() && !(json.is_number() && start == 0));
+        is_whole.then_some((json, start..start + length))
+    }
+
+    /// The value in `json` as a local model would have written it. `None` if it has another shape.
+    fn text_of(&self, json: Value) -> Option<String> {
+        let is_json = matches!(self.kind, Kind::Json(_));
         let value = match json {
             Value::Object(mut fields) if self.is_wrapped() => match fields.len() {
-                1 if !is_json => fields.into_values().next().unwrap_or_default(),
+                1 if !is_json && !fields.contains_key("error") => fields.into_values().next()?,
                 _ => fields.remove(FIELD).unwrap_or(Value::Object(fields)),
             },
             other => other,
         };
-        let text = match value {
-            value if is_json => conform(&self.schema, value).to_string(),
-            Value::String(text) => text.trim().to_owned(),
-            Value::Bool(boolean) => boolean.to_string(),
+        match (self.kind, value) {
+            (Kind::Json(_), Value::Null) => Some("null".to_owned()),
+            (Kind::Json(_), value) => {
+                let required = self.schema["required"].as_array().filter(|names| !names.is_empty());
+                let has_field = required.is_none_or(|names| {
+                    names.iter().filter_map(Value::as_str).any(|name| value.get(name).is_some())
+                });
+                Some(conform(&self.schema, value))
+                    .filter(|value| has_field && !value.is_null())
+                    .map(|value| value.to_string())
+            }
+            (_, Value::Null) => Some("none".to_owned()),
+            (_, Value::String(text)) if says_nothing(&text) => Some(text.trim().to_owned()),
+            (Kind::Integer(_) | Kind::Number(_), Value::String(text)) if !has_digit(&text) => None,
+            (_, Value::String(text)) => Some(text.trim().to_owned()),
+            (Kind::Boolean | Kind::Choice(_), Value::Bool(boolean)) => Some(boolean.to_string()),
+            (Kind::Boolean, _) => None,
             // With no exponent, which no screen shows and so no parser of ours reads.
-            Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-                Some(fraction) => fraction.to_string(),
-                None => number.to_string(),
-            },
-            _ => "none".to_owned(),
-        };
-        Some(Found {
-            text,
-            spans: scalars(source).map(|span| start + span.start..start + span.end).collect(),
-        })
+            (_, Value::Number(number)) if number.is_f64() => Some(number.as_f64()?.to_string()),
+            (_, Value::Number(number)) => Some(number.to_string()),
+            _ => None,
+        }
     }
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(char::is_numeric)
 }
 
 /// Every value in `json` that is neither a key nor made of others, without its quotes.

@@ -18,6 +18,7 @@ const MOST_TOKENS: u64 = 1 << 24;
 pub struct Reply {
     reasoning: String,
     content: String,
+    refusal: String,
     /// Those of `content`, where the server gives probabilities.
     tokens: Vec<Token>,
     /// Stands in for the count of tokens where the server gives none.
@@ -47,6 +48,7 @@ impl Reply {
         let content = delta["content"].as_str().unwrap_or_default();
         self.reasoning += reasoning;
         self.content += content;
+        self.refusal += delta["refusal"].as_str().unwrap_or_default();
         self.pieces += u32::from(!reasoning.is_empty() || !content.is_empty());
         if reasoning.is_empty() || !content.is_empty() {
             self.tokens.extend(Vec::<Token>::deserialize(&choice["logprobs"]["content"]).unwrap_or_default());
@@ -56,13 +58,16 @@ impl Reply {
             "stop" | "eos" | "eos_token" | "stop_sequence" => Some(Stop::End),
             "length" => Some(Stop::Length),
             "repetition" => Some(Stop::Loop),
+            "content_filter" => {
+                return Err(Fault::Unusable("the server's content filter stopped it".to_owned()));
+            }
             other => return Err(Fault::Broken(format!("the server ended it with {other:?}"))),
         };
         Ok(())
     }
 
     pub fn len(&self) -> usize {
-        self.reasoning.len() + self.content.len()
+        self.reasoning.len() + self.content.len() + self.refusal.len()
     }
 
     /// Whether the server has said why the answer ended. The end of the stream does not show that.
@@ -70,8 +75,16 @@ impl Reply {
         self.stop.is_some()
     }
 
-    /// The thoughts and the text, trimmed. Each only ever grows. A server with no reasoning parser
-    /// leaves the thoughts in the content, between tags.
+    /// The content before and after a closing tag that nothing opened. Some chat templates write the
+    /// opening tag themselves, as a part of the prompt.
+    pub fn untagged_thoughts(&self) -> Option<(&str, &str)> {
+        let (thoughts, text) = self.content.split_once(THOUGHT.1).filter(|_| self.reasoning.is_empty())?;
+        // In JSON, the tag is text that was read from the picture.
+        (!thoughts.contains(THOUGHT.0) && !thoughts.trim_start().starts_with('{')).then_some((thoughts, text))
+    }
+
+    /// The thoughts and the text, trimmed. Each only ever grows, unless `untagged_thoughts` appear.
+    /// A server with no reasoning parser leaves the thoughts in the content, between tags.
     pub fn so_far(&self) -> (&str, &str) {
         let ((open, close), content) = (THOUGHT, self.content.trim_start());
         let (thoughts, text) = match content.strip_prefix(open).filter(|_| self.reasoning.is_empty()) {
@@ -80,15 +93,35 @@ impl Reply {
                 (before_tag.unwrap_or(rest), "")
             }),
             None if open.starts_with(content) && !self.is_whole() => (self.reasoning.as_str(), ""),
-            None => (self.reasoning.as_str(), content),
+            None => self.untagged_thoughts().unwrap_or((&self.reasoning, content)),
         };
         (thoughts.trim(), text.trim())
     }
 
-    pub fn into_answer(self, query: &Query) -> Answer {
-        let (thoughts, written) = self.so_far();
+    /// Fails where the reply holds no answer, which must not pass for "nothing is shown".
+    pub fn into_answer(mut self, query: &Query) -> Result<Answer, Fault> {
         let task = query.task();
-        let value = task.and_then(|task| Form::of(task.kind)).and_then(|form| form.read(written));
+        let form = task.and_then(|task| Form::of(task.kind));
+        // LM Studio applies the schema to a thinking model's thoughts, and then ends the reply.
+        let is_object = |text| serde_json::from_str(text).is_ok_and(|json: Value| json.is_object());
+        if form.is_some() && self.content.trim().is_empty() && is_object(&self.reasoning) {
+            self.content = std::mem::take(&mut self.reasoning);
+        }
+        let (thoughts, written) = self.so_far();
+        let is_cut = self.stop != Some(Stop::End);
+        let value = match form {
+            _ if !self.refusal.trim().is_empty() => Err(format!("the model refused: {}", self.refusal)),
+            _ if written.is_empty() && is_cut => {
+                Err("it was cut off before any text; raise `max_tokens`".to_owned())
+            }
+            _ if written.is_empty() => Err("the reply has no text".to_owned()),
+            // Its reason for stopping already says that a reply which was cut off is not whole.
+            Some(form) => {
+                form.read(written).or_else(|why| if is_cut { Ok(None) } else { Err(why.to_owned()) })
+            }
+            None => Ok(None),
+        };
+        let value = value.map_err(Fault::Unusable)?;
         // The text is the end of the content.
         let start = self.content.trim_end().len().saturating_sub(written.len());
         let placed = confidence::place(&self.tokens, &self.content, start);
@@ -101,7 +134,7 @@ impl Reply {
         };
         // Under a schema, a model may go on with white space until it is stopped.
         let stop = self.stop.filter(|_| value.is_none()).unwrap_or(Stop::End);
-        Answer {
+        Ok(Answer {
             text: value.map_or_else(|| written.to_owned(), |value| value.text),
             thoughts: thoughts.to_owned(),
             value: Value::Null,
@@ -109,7 +142,7 @@ impl Reply {
             stop,
             served_by: ServedBy::Model,
             work: self.work(query),
-        }
+        })
     }
 
     /// How the server cuts a picture is unknown, so each counts as one tile.

@@ -1,6 +1,10 @@
 //! One exchange with the server.
 
-use std::{io, time::Duration};
+use std::{
+    io,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use futures::TryStreamExt;
 use reqwest::{
@@ -31,24 +35,47 @@ const CLOSE_PATIENCE: Duration = Duration::from_millis(20);
 const KEEP_IDLE: Duration = Duration::from_secs(4);
 const ERROR_BYTES: u64 = 64 << 10;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Connection {
+    /// One that an earlier request left open, if there is one.
+    Pooled,
+    New,
+}
+
+/// A response whose body is still to be read.
+pub struct Begun {
+    response: Response,
+    /// For its first word.
+    deadline: Instant,
+}
+
 pub struct Server {
     url: BaseUrl,
-    client: reqwest::Result<Client>,
+    pooled: reqwest::Result<Client>,
+    unpooled: reqwest::Result<Client>,
     patience: Duration,
+    /// Whether a reply has begun with thoughts that only a closing tag told from its text.
+    thinks_untagged: AtomicBool,
 }
 
 impl Server {
     pub fn new(url: BaseUrl, patience: Duration) -> Self {
-        let client = Client::builder()
-            .user_agent(concat!("glanced/", env!("CARGO_PKG_VERSION")))
-            // Pixels and the key go to the URL that the user named, and nowhere else.
-            .redirect(Policy::none())
-            .no_proxy()
-            .tls_built_in_root_certs(url.is_encrypted())
-            .connect_timeout(CONNECT_PATIENCE)
-            .pool_idle_timeout(KEEP_IDLE)
-            .build();
-        Self { url, client, patience }
+        let client = || {
+            Client::builder()
+                .user_agent(concat!("glanced/", env!("CARGO_PKG_VERSION")))
+                // Pixels and the key go to the URL that the user named, and nowhere else.
+                .redirect(Policy::none())
+                .no_proxy()
+                .tls_built_in_root_certs(url.is_encrypted())
+                .connect_timeout(CONNECT_PATIENCE)
+        };
+        Self {
+            pooled: client().pool_idle_timeout(KEEP_IDLE).build(),
+            unpooled: client().pool_max_idle_per_host(0).build(),
+            url,
+            patience,
+            thinks_untagged: AtomicBool::new(false),
+        }
     }
 
     pub fn url(&self) -> &BaseUrl {
@@ -58,7 +85,7 @@ impl Server {
     /// Empty if the server is up, but keeps no list or will not show it.
     pub async fn models(&self, key: &Key) -> Result<Vec<String>, Fault> {
         let list = async {
-            let response = self.send(Method::GET, "models", None, key).await?;
+            let response = self.send(Method::GET, "models", None, key, Connection::New).await?;
             Events::new(reader(response), limits::REMOTE_REPLY_BYTES).whole().await
         };
         match timeout(LIST_PATIENCE, list).await.unwrap_or_else(|_| Err(silent(LIST_PATIENCE))) {
@@ -75,10 +102,16 @@ impl Server {
         }
     }
 
-    pub async fn complete(&self, body: &Body, key: &Key, flight: &Flight) -> Result<Reply, Fault> {
+    /// Sends a request for a completion, and waits until the server begins to respond.
+    pub async fn request(&self, body: &Body, key: &Key, connection: Connection) -> Result<Begun, Fault> {
         let deadline = Instant::now() + self.patience;
-        let sent = self.send(Method::POST, "chat/completions", Some(body.json()), key);
-        let response = self.until(deadline, sent).await?;
+        let sent = self.send(Method::POST, "chat/completions", Some(body.json()), key, connection);
+        Ok(Begun { response: self.until(deadline, sent).await?, deadline })
+    }
+
+    /// Reads the reply to its end, and streams it to the flight.
+    pub async fn read(&self, begun: Begun, body: &Body, flight: &Flight) -> Result<Reply, Fault> {
+        let Begun { response, deadline } = begun;
         let media = response.headers().get(CONTENT_TYPE).and_then(|media| media.to_str().ok());
         let media = media.unwrap_or_default().to_lowercase();
         let most = limits::REMOTE_REPLY_BYTES.most + body.max_tokens() * limits::REMOTE_BYTES_A_TOKEN;
@@ -89,7 +122,7 @@ impl Server {
         } else if media.starts_with("application/json") {
             reply.add(&self.until(deadline, events.whole()).await?)?;
         } else if let Err(fault) = self.follow(&mut events, &mut reply, flight, deadline).await
-            && !reply.is_whole()
+            && (!reply.is_whole() || matches!(fault, Fault::Unusable(_)))
         {
             return Err(fault);
         }
@@ -103,6 +136,7 @@ impl Server {
         flight: &Flight,
         mut deadline: Instant,
     ) -> Result<(), Fault> {
+        let mut awaits_tag = self.thinks_untagged.load(Relaxed);
         while let Some(event) = self.until(deadline, events.next()).await? {
             if event == b"[DONE]" {
                 _ = timeout(CLOSE_PATIENCE, events.whole()).await;
@@ -113,8 +147,19 @@ impl Server {
             // Only words count as life, or a gateway's pings would keep a dead request for ever.
             if reply.len() > before {
                 deadline = Instant::now() + self.patience;
-                let (thoughts, text) = reply.so_far();
-                flight.report(thoughts, text);
+                let has_tag = reply.untagged_thoughts().is_some();
+                if has_tag && !awaits_tag {
+                    self.thinks_untagged.store(true, Relaxed);
+                    awaits_tag = true;
+                    if flight.has_spoken() {
+                        let why = "the text so far was the model's thoughts; ask again, or give the server a reasoning parser";
+                        return Err(Fault::Unusable(why.to_owned()));
+                    }
+                }
+                if has_tag || !awaits_tag {
+                    let (thoughts, text) = reply.so_far();
+                    flight.report(thoughts, text);
+                }
             }
             if reply.is_whole() {
                 deadline = deadline.min(Instant::now() + USAGE_PATIENCE);
@@ -129,11 +174,13 @@ impl Server {
         path: &str,
         json: Option<&Value>,
         key: &Key,
+        connection: Connection,
     ) -> Result<Response, Fault> {
-        let client = self.client.as_ref().map_err(|error| Fault::broken(error))?;
+        let client = if connection == Connection::Pooled { &self.pooled } else { &self.unpooled };
+        let client = client.as_ref().map_err(|error| Fault::broken(error))?;
         let request = key.sign(client.request(method, format!("{}/{path}", self.url)));
         let request = json.into_iter().fold(request, |request, json| request.json(json));
-        let response = request.send().await.map_err(|error| Fault::broken(&error))?;
+        let response = request.send().await.map_err(|error| Fault::of_request(&error))?;
         let status: StatusCode = response.status();
         if status.is_success() {
             return Ok(response);

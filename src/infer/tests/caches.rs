@@ -81,7 +81,18 @@ async fn caches_keep_to_their_budgets(mut settings: InferSettings) {
         assert!(now.feature_bytes as usize <= budgets.features);
     }
     assert!(infer.cached(read(8)).is_some(), "the newest answer stays");
-    assert_eq!(infer.ask(read(1)).finish().await.unwrap().work.tiles_encoded, 1, "the oldest goes");
+    assert_eq!(
+        ask(&infer, &Query::about([crop(1)], "And now?")).await.work.tiles_encoded,
+        1,
+        "the oldest tile goes"
+    );
+
+    infer.reconfigure(InferSettings {
+        budgets: CacheBudgets { answers: 0, prefixes: 0, features: 0 },
+        ..infer.settings()
+    });
+    until(&infer, |now| now.answer_bytes + now.prefix_bytes + now.feature_bytes == 0).await;
+    assert!(matches!(*infer.state().borrow(), ModelState::Ready { .. }));
 }
 
 #[tokio::test]
@@ -101,12 +112,8 @@ async fn a_small_change_in_a_large_frame_encodes_its_tile_and_the_thumbnail() {
 async fn a_blank_crop_needs_no_model() {
     let infer = Infer::start(tiny("no-such-model", EngineKind::Llama));
     let blank = Picture::from(image::RgbImage::from_pixel(40, 20, Rgb([30; 3])));
-    for (kind, value) in [
-        (Kind::Integer(Default::default()), Value::Null),
-        (Kind::Text, Value::Null),
-        (Kind::Boolean, false.into()),
-    ] {
+    for kind in [Kind::Integer(Default::default()), Kind::Text] {
         let query = Query { kind: Some(kind), ..Query::about([blank.clone()], "?") };
-        assert_eq!(ask(&infer, &query).await.value, value);
+        assert_eq!(ask(&infer, &query).await.value, Value::Null);
     }
 }

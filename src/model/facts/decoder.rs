@@ -25,7 +25,8 @@ impl Shape {
         let Some(&(_, projector_type)) = PAIRS.iter().find(|(name, _)| *name == architecture) else {
             bail!("the architecture {architecture:?} is not supported: use LFM2-VL, Qwen3.5 or SmolVLM");
         };
-        let split = header.values.contains_key("split.count");
+        // A file that was joined from parts keeps the key, as 0.
+        let split = !matches!(header.values.get("split.count"), None | Some(Value::U16(0 | 1)));
         ensure!(!split, "it is split into parts; join them with `llama-gguf-split --merge`");
         let keys = Keys { header, architecture };
         keys.check_plain()?;

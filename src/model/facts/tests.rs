@@ -46,6 +46,13 @@ fn files_without_image_settings_are_told_by_their_shapes() {
 }
 
 #[test]
+fn a_decoder_that_was_joined_from_parts_is_whole() {
+    let mut pair = headers("qwen35");
+    pair[0].set("split.count", Value::U16(0));
+    read(&pair).unwrap();
+}
+
+#[test]
 fn refuses_what_llama_cpp_would_abort_on() {
     let clean = headers("lfm2-plain");
     let refused = |spoil: &dyn Fn(&mut [Header; 2]), expected: &str| {
@@ -56,6 +63,7 @@ fn refuses_what_llama_cpp_would_abort_on() {
     };
     for (file, key, value, expected) in [
         (0, "general.architecture", Value::from("gemma3"), "\"gemma3\" is not supported"),
+        (0, "split.count", Value::U16(2), "split into parts"),
         (0, "tokenizer.chat_template", "".into(), "no chat template"),
         (0, "tokenizer.ggml.tokens", Value::Texts(vec!["a".into(), "a\0b".into()]), "twice"),
         (0, "lfm2.block_count", 600u32.into(), "layers in a model"),

@@ -105,7 +105,7 @@ fn other_values(value: &Value) -> Vec<Value> {
             let (halved, blank) = (all[..all.len() / 2].to_vec(), vec![String::new(); all.len()]);
             vec![Value::Texts(vec![]), halved.into(), blank.into(), "x".into(), vec![1; all.len()].into()]
         }
-        Value::I32(_) | Value::Skipped => vec![0.into(), i32::MAX.into(), 1u32.into()],
+        Value::U16(_) | Value::I32(_) | Value::Skipped => vec![0.into(), i32::MAX.into(), 1u32.into()],
     }
 }
 

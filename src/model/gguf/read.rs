@@ -109,6 +109,7 @@ impl<R: Read> Input<R> {
 
     fn value(&mut self) -> Result<Value> {
         Ok(match self.u32()? {
+            code::U16 => Value::U16(u16::from_le_bytes(self.bytes()?)),
             code::U32 => Value::U32(self.u32()?),
             code::I32 => Value::I32(i32::from_le_bytes(self.bytes()?)),
             code::F32 => Value::F32(f32::from_le_bytes(self.bytes()?)),

@@ -74,6 +74,7 @@ impl<W: Write> Writer<W> {
 
     fn value(&mut self, value: &Value) -> io::Result<()> {
         match value {
+            Value::U16(number) => self.scalar(code::U16, &number.to_le_bytes()),
             Value::U32(number) => self.scalar(code::U32, &number.to_le_bytes()),
             Value::I32(number) => self.scalar(code::I32, &number.to_le_bytes()),
             Value::F32(number) => self.scalar(code::F32, &number.to_le_bytes()),

@@ -100,7 +100,7 @@ impl Mock {
 }
 
 fn contents(name: &str) -> Vec<u8> {
-    fs::read(fixture("qwen35").join(name)).unwrap()
+    fs::read(fixture("qwen35").join(name.replace("-Q4_0", ""))).unwrap()
 }
 
 fn answer(mut stream: TcpStream, state: &Mutex<State>) {
@@ -118,16 +118,20 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     let masked = matches!(state.manner, Manner::Gated) && !admitted;
 
     let (path, hop) = path.split_once('?').unwrap_or((path, ""));
-    let file = path.strip_prefix(&format!("/owner/model/resolve/{COMMIT}/"));
+    let file = path.split_once(&format!("/resolve/{COMMIT}/")).map(|(_, name)| name);
     let mut body = match file {
         Some(name) => contents(name),
         None if path.ends_with("/revision/main") => json!({"sha": COMMIT}).to_string().into(),
+        None if path.contains("-GGUF/") => {
+            json!(["decoder-Q4_0.gguf", FILES[1]].map(|name| item(name, masked))).to_string().into()
+        }
         None => json!(FILES.map(|name| item(name, masked))).to_string().into(),
     };
     let (mut status, mut end) = (200, body.len());
     let mut header = "retry-after: 0".to_owned();
     match state.manner {
         Manner::Silent => return state.unanswered.push(stream),
+        _ if path.contains("-MLX-") => status = 401,
         Manner::Status(code) => status = code,
         Manner::Busy(code) if !state.requests.len().is_multiple_of(4) => status = code,
         Manner::Limited(seconds) => (status, header) = (429, format!("retry-after: {seconds}")),
@@ -159,6 +163,19 @@ fn item(name: &str, masked: bool) -> serde_json::Value {
     let bytes = contents(name);
     let hash = if masked { "*".repeat(64) } else { Digest::of_bytes(&bytes).to_string() };
     json!({"type": "file", "path": name, "size": bytes.len(), "oid": "0", "lfs": {"oid": hash}})
+}
+
+#[test]
+fn with_no_engine_named_a_missing_mlx_repository_gives_way_to_gguf_even_offline() {
+    let mut mock = Mock::start(Manner::Sound);
+    let load = |mock: &Mock, engine| {
+        resolve_with(&choice("LiquidAI/model", Some("4bit"), engine), &mock.hub, &errand(mock.home.path()))
+    };
+    assert!(matches!(load(&mock, EngineKind::Mlx), Err(ModelError::Refused(_))));
+    for offline in [false, true] {
+        mock.hub.offline = offline;
+        assert!(pair(load(&mock, EngineKind::PreferMlx).unwrap())[0].ends_with("decoder-Q4_0.gguf"));
+    }
 }
 
 #[test]

@@ -41,8 +41,17 @@ pub async fn read(
     limits::PROMPT_BYTES.check(draft.len())?;
     let kind = r#type.map(convert::kind).transpose()?;
     let min_confidence = convert::min_confidence(min_confidence)?;
-    let messages = read_messages(conversation(question, images, messages)?, watches).await?;
-    let detail = detail.map_or_else(Detail::default, Detail::from);
+    let messages = conversation(question, images, messages)?;
+    let usual = sources(&messages).find_map(|source| match source {
+        Source::Watch(name) => Some(watches.status_of(name).ok()?.config.detail),
+        _ => None,
+    });
+    let (usual, asked) = (usual.unwrap_or_default(), detail.unwrap_or_default());
+    let detail = Detail {
+        image_tokens: asked.image_tokens.or(usual.image_tokens),
+        tiles: asked.tiles.unwrap_or(usual.tiles),
+    };
+    let messages = read_messages(messages, watches).await?;
     let query = Query {
         kind,
         min_confidence,
@@ -72,16 +81,17 @@ fn conversation(
     }
 }
 
+fn sources(messages: &[proto::Message]) -> impl Iterator<Item = &Source> {
+    messages.iter().flat_map(|message| &message.parts).filter_map(|part| match &part.content {
+        Some(Content::Image(image)) => image.source.as_ref(),
+        _ => None,
+    })
+}
+
 async fn read_messages(messages: Vec<proto::Message>, watches: &Watches) -> Result<Vec<Message>, Failure> {
-    let sources = || {
-        messages.iter().flat_map(|message| &message.parts).filter_map(|part| match &part.content {
-            Some(Content::Image(image)) => image.source.as_ref(),
-            _ => None,
-        })
-    };
-    limits::REQUEST_IMAGES.check(sources().count())?;
+    limits::REQUEST_IMAGES.check(sources(&messages).count())?;
     let (mut pixels, mut crops) = (0, Vec::new());
-    for source in sources() {
+    for source in sources(&messages) {
         let found = match source {
             Source::File(file) => Picture::pixels_in(file)?,
             Source::Rgb(rgb) => rgb.width as usize * rgb.height as usize,
@@ -147,12 +157,6 @@ fn from_rgb(proto::RgbPixels { width, height, data }: proto::RgbPixels) -> Resul
     image.map(Picture::from).ok_or_else(|| {
         Failure::invalid(format!("{width}x{height} RGB pixels take {needed} bytes, but `data` has {found}"))
     })
-}
-
-impl From<proto::Detail> for Detail {
-    fn from(detail: proto::Detail) -> Self {
-        Self { image_tokens: detail.image_tokens, tiles: detail.tiles.unwrap_or(Self::default().tiles) }
-    }
 }
 
 impl From<proto::Decoding> for Decoding {

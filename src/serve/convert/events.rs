@@ -1,14 +1,17 @@
+use std::time::Duration;
+
 use super::milliseconds;
 use crate::{
     capture::{State, Unavailable},
-    proto::{self, capture, event::Kind},
+    infer::ServedBy,
+    proto::{self, capture, event::Kind, time},
     watch::{CaptureState, Event, Freshness, Reading, WatchError},
 };
 
 impl From<Event> for proto::Event {
     fn from(event: Event) -> Self {
         let kind = match event {
-            Event::Reading(reading) => Kind::Reading(reading.into()),
+            Event::Reading(reading) => proto::Reading::from(reading).into(),
             Event::Changed { watch, frame, captured_at } => Kind::Changed(proto::Changed {
                 watch: watch.to_string(),
                 frame,
@@ -45,11 +48,36 @@ impl From<Reading> for proto::Reading {
             watch: reading.watch.to_string(),
             frame: reading.frame,
             captured_at: Some(reading.captured_at.into()),
+            checked_at: Some(reading.checked_at.into()),
             text: reading.text,
             value: proto::Value::from_json(reading.value),
             confidence: reading.confidence,
             served_by: proto::ServedBy::from(reading.served_by).into(),
             latency_ms: milliseconds(reading.latency),
+            stale: reading.stale,
+            truncated: reading.truncated,
+            overtaken: reading.overtaken,
+        }
+    }
+}
+
+impl From<proto::Reading> for Reading {
+    fn from(reading: proto::Reading) -> Self {
+        let captured_at = time(reading.captured_at);
+        Self {
+            id: reading.id,
+            served_by: match reading.served_by() {
+                proto::ServedBy::Cache => ServedBy::Cache,
+                proto::ServedBy::Model | proto::ServedBy::Unspecified => ServedBy::Model,
+            },
+            watch: reading.watch.into(),
+            frame: reading.frame,
+            captured_at,
+            checked_at: time(reading.checked_at).max(captured_at),
+            text: reading.text,
+            value: reading.value.as_ref().map(proto::Value::to_json).unwrap_or_default(),
+            confidence: reading.confidence,
+            latency: Duration::from_micros((reading.latency_ms * 1000.0).round() as u64),
             stale: reading.stale,
             truncated: reading.truncated,
             overtaken: reading.overtaken,

@@ -18,6 +18,8 @@ use crate::{json, proto, serve::glanced_server::Glanced};
 
 /// The most readings in a plot.
 const PLOTTED: u32 = 2000;
+/// How many readings to look through for the one that held at some time. Up to two can be overtaken.
+const LOOK_BACK: u32 = 3;
 
 pub async fn status(State(site): State<Arc<Site>>) -> Reply<Json<Value>> {
     let status = site.service.get_status(Request::new(proto::GetStatusRequest {})).await?;
@@ -43,6 +45,8 @@ pub struct Span {
 }
 
 /// The newest readings of the span, oldest first, from the one that held when it began.
+///
+/// Overtaken readings are left out. They are stored after newer ones, and were never the watch's value.
 pub async fn history(State(site): State<Arc<Site>>, Query(span): Query<Span>) -> Reply<Json<Value>> {
     let start = SystemTime::now().checked_sub(Duration::from_secs(span.seconds.into())).map(Into::into);
     let newest = |since, until, limit| {
@@ -59,8 +63,10 @@ pub async fn history(State(site): State<Arc<Site>>, Query(span): Query<Span>) ->
     };
     let mut readings = newest(start, None, PLOTTED).await?.into_inner().readings;
     if readings.len() < PLOTTED as usize {
-        readings.extend(newest(None, start, 1).await?.into_inner().readings);
+        let earlier = newest(None, start, LOOK_BACK).await?.into_inner().readings;
+        readings.extend(earlier.into_iter().find(|reading| !reading.overtaken));
     }
+    readings.retain(|reading| !reading.overtaken);
     let point = |reading: &proto::Reading| json!({"captured_at": json::time(reading.captured_at), "value": json::value(&reading.value)});
     Ok(Json(readings.iter().rev().map(point).collect()))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
-    extract::{Query, Request, State},
+    extract::{ConnectInfo, Query, Request, State},
     http::{
         HeaderMap, HeaderValue, StatusCode,
         header::{CONTENT_SECURITY_POLICY, HOST, ORIGIN, WWW_AUTHENTICATE},
@@ -13,7 +13,7 @@ use axum::{
 };
 use serde::Deserialize;
 
-use super::Site;
+use super::{Site, peer::Peer};
 use crate::serve::secret::bearer;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; \
@@ -75,7 +75,17 @@ pub async fn either_token(State(site): State<Arc<Site>>, request: Request, next:
 }
 
 /// Gives the page's token for a ticket.
-pub async fn redeem(State(site): State<Arc<Site>>, headers: HeaderMap) -> Response {
+pub async fn redeem(
+    State(site): State<Arc<Site>>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    headers: HeaderMap,
+) -> Response {
+    // On Linux the ticket is on the browser's command line, where every user can read it. This check
+    // comes first, so that another user cannot use it up either.
+    if cfg!(target_os = "linux") && !peer.is_our_user(site.port).await {
+        let advice = "only the daemon's own user may use a ticket: `glanced open --print` gives an address";
+        return (StatusCode::FORBIDDEN, advice).into_response();
+    }
     if site.tokens.redeem(bearer(&headers)) {
         site.tokens.page.reveal().to_owned().into_response()
     } else {

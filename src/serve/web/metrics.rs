@@ -1,10 +1,16 @@
 //! The status in Prometheus's text format. Dashboards rely on these names.
 
-use std::{fmt::Write, sync::Arc};
+use std::{fmt, sync::Arc};
 
 use axum::{extract::State, http::header::CONTENT_TYPE, response::IntoResponse};
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric, prometheus_text},
+    metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
+    registry::Registry,
+};
 use prost_types::Timestamp;
-use tonic::Request;
+use tonic::{Request, Status};
 
 use super::{Reply, Site};
 use crate::{
@@ -49,8 +55,7 @@ const OF_A_WATCH: &[Metric<WatchCounters, u64>] = &[
 ];
 
 const OF_A_READING: &[Metric<Reading, Option<f64>>] = &[
-    ("watch_value", "The last number or boolean, while it is not stale.", value),
-    ("watch_stale", "Whether the screen may no longer show the last reading.", |r| Some(r.stale.into())),
+    ("watch_value", "The last reading's number or boolean, stale or not.", value),
     ("watch_confidence", "Of the last reading, from 0 to 1.", |r| r.confidence.map(f64::from)),
     ("watch_latency_seconds", "From the last reading's capture to its end.", |r| Some(r.latency_ms / 1e3)),
     ("watch_captured_timestamp_seconds", "Of the last reading's frame.", |r| r.captured_at.map(seconds)),
@@ -58,52 +63,79 @@ const OF_A_READING: &[Metric<Reading, Option<f64>>] = &[
 
 pub async fn serve(State(site): State<Arc<Site>>) -> Reply<impl IntoResponse> {
     let status = site.service.get_status(Request::new(proto::GetStatusRequest {})).await?;
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], render(status.get_ref())))
-}
-
-fn render(status: &DaemonStatus) -> String {
+    let mut registry = Registry::with_prefix("glanced");
+    registry.register_collector(Box::new(Snapshot(status.into_inner())));
     let mut text = String::new();
-    let counters = status.counters.unwrap_or_default();
-    let ready = status.model.as_ref().is_some_and(|it| it.state() == model::State::Ready);
-    let alone = |number| [(String::new(), number)];
-    family(&mut text, "build_info", "The release.", [(label("version", &status.version), 1.0)]);
-    family(&mut text, "model_ready", "Whether the model is loaded.", alone(ready.into()));
-    family(&mut text, "model_seconds_total", "Time in the model.", alone(counters.model_micros as f64 / 1e6));
-    for (name, help, number) in OF_THE_MODEL {
-        family(&mut text, name, help, alone(number(&counters) as f64));
-    }
-
-    let watches =
-        || status.watches.iter().filter_map(|it| Some((label("watch", &it.watch.as_ref()?.name), it)));
-    let states = watches()
-        .map(|(watch, it)| (format!("{watch},{}", label("state", &json::capture(&it.capture).0)), 1.0));
-    family(&mut text, "watch_capture_state", "1 for the watch's capture state.", states);
-    for (name, help, number) in OF_A_WATCH {
-        let samples = watches().filter_map(|(watch, it)| Some((watch, number(it.counters.as_ref()?) as f64)));
-        family(&mut text, name, help, samples);
-    }
-    for (name, help, number) in OF_A_READING {
-        let samples = watches().filter_map(|(watch, it)| Some((watch, number(it.reading.as_ref()?)?)));
-        family(&mut text, name, help, samples);
-    }
-    text
+    prometheus_text::encode(&mut text, &registry).map_err(|error| Status::internal(error.to_string()))?;
+    Ok(([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
 }
 
-fn family(text: &mut String, name: &str, help: &str, samples: impl IntoIterator<Item = (String, f64)>) {
-    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-    let _ = writeln!(text, "# HELP glanced_{name} {help}\n# TYPE glanced_{name} {kind}");
-    for (labels, number) in samples {
-        let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
-        let _ = writeln!(text, "glanced_{name}{labels} {number}");
+/// The status at the time of one scrape.
+#[derive(Debug)]
+struct Snapshot(DaemonStatus);
+
+type Labels = Vec<(&'static str, String)>;
+
+impl Collector for Snapshot {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let (Self(status), out) = (self, &mut encoder);
+        let counters = status.counters.unwrap_or_default();
+        let ready = status.model.as_ref().is_some_and(|it| it.state() == model::State::Ready);
+        let alone = |number| [(Labels::new(), number)];
+        family(out, "build_info", "The release.", [(vec![("version", status.version.clone())], 1.0)])?;
+        family(out, "model_ready", "Whether the model is loaded.", alone(ready.into()))?;
+        family(out, "model_seconds_total", "Time in the model.", alone(counters.model_micros as f64 / 1e6))?;
+        for (name, help, number) in OF_THE_MODEL {
+            family(out, name, help, alone(number(&counters) as f64))?;
+        }
+
+        let watches = || {
+            status
+                .watches
+                .iter()
+                .filter_map(|it| Some((vec![("watch", it.watch.as_ref()?.name.clone())], it)))
+        };
+        let states = watches().map(|(mut labels, it)| {
+            labels.push(("state", json::capture(&it.capture).0));
+            (labels, 1.0)
+        });
+        family(out, "watch_capture_state", "1 for the watch's capture state.", states)?;
+        let stale = watches().map(|(watch, it)| (watch, it.reading.as_ref().is_none_or(|r| r.stale).into()));
+        family(out, "watch_stale", "1 if there is no reading, or the screen may no longer show it.", stale)?;
+        for (name, help, number) in OF_A_WATCH {
+            let samples =
+                watches().filter_map(|(watch, it)| Some((watch, number(it.counters.as_ref()?) as f64)));
+            family(out, name, help, samples)?;
+        }
+        for (name, help, number) in OF_A_READING {
+            let samples = watches().filter_map(|(watch, it)| Some((watch, number(it.reading.as_ref()?)?)));
+            family(out, name, help, samples)?;
+        }
+        Ok(())
     }
 }
 
-fn label(name: &str, value: &str) -> String {
-    format!("{name}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+fn family(
+    out: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    samples: impl IntoIterator<Item = (Labels, f64)>,
+) -> fmt::Result {
+    // The encoder adds `_total` to a counter's name.
+    let (name, kind) =
+        name.strip_suffix("_total").map_or((name, MetricType::Gauge), |it| (it, MetricType::Counter));
+    let mut family = out.encode_descriptor(name, help, None, kind)?;
+    samples.into_iter().try_for_each(|(labels, number)| {
+        let sample = family.encode_family(&labels)?;
+        match kind {
+            MetricType::Counter => ConstCounter::new(number).encode(sample),
+            _ => ConstGauge::new(number).encode(sample),
+        }
+    })
 }
 
 fn value(reading: &Reading) -> Option<f64> {
-    match reading.value.as_ref().filter(|_| !reading.stale)?.kind.as_ref()? {
+    match reading.value.as_ref()?.kind.as_ref()? {
         Kind::Integer(integer) => Some(*integer as f64),
         Kind::Number(number) => Some(*number),
         Kind::Boolean(boolean) => Some((*boolean).into()),

@@ -16,13 +16,13 @@ pub struct Tokens {
     pub page: Secret,
     /// Reads values and metrics, and outlasts the daemon.
     pub overlay: Secret,
-    /// Stands in for the page's token on a browser's command line, which other users can read.
+    /// Stands in for the page's token in the address that a browser is started with.
     ticket: Mutex<Option<(Secret, Instant)>>,
 }
 
 impl Tokens {
     pub fn load() -> Result<Self, WebError> {
-        let file = paths::data_dir().map_err(WebError::NoPlace)?.join("overlay-token");
+        let file = paths::overlay_token().map_err(WebError::NoPlace)?;
         Secret::lasting(&file).map(Self::with_overlay).map_err(|cause| WebError::Token(file, cause))
     }
 

@@ -5,42 +5,46 @@ use std::{collections::BTreeSet, path::Path, time::SystemTime};
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, Row, params_from_iter, types::Value as Sql};
 
-use super::{HistoryError, Query};
+use super::{error::HistoryError, query::Query, schema};
 use crate::proto::{Reading, ServedBy, Value};
-
-/// Both are set by `schema.sql`.
-const APPLICATION_ID: i64 = 0x676c_6e63;
-const VERSION: i64 = 1;
 
 const COLUMNS: &str = "r.id, r.watch, r.frame, r.captured_at, r.text, r.value, r.confidence, r.served_by, r.latency_ms, r.stale";
 
 pub struct Reader {
     db: Connection,
+    version: i64,
 }
 
 impl Reader {
-    /// `None` if no history has been begun there. Never changes the file.
-    pub(super) fn open(path: &Path) -> Result<Option<Self>, HistoryError> {
+    /// `None` if no history has been begun there. Never changes the file, whatever its version.
+    fn open(path: &Path) -> Result<Option<Self>, HistoryError> {
         if !path.try_exists().map_err(|error| HistoryError::Io(path.to_owned(), error))? {
             return Ok(None);
         }
-        let failed = |error| HistoryError::Sqlite(path.to_owned(), error);
-        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(failed)?;
-        let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-            FROM pragma_application_id, pragma_user_version";
-        let found: (i64, i64, i64) = db.query_row(identity, [], |row| row.try_into()).map_err(failed)?;
-        match found {
-            (0, 0, 0) => Ok(None),
-            (APPLICATION_ID, VERSION, _) => Ok(Some(Self { db })),
-            (APPLICATION_ID, newer, _) if newer > VERSION => Err(HistoryError::Newer(path.to_owned(), newer)),
-            _ => Err(HistoryError::Foreign(path.to_owned())),
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+            .map_err(|error| HistoryError::sqlite(path, error))?;
+        let version = schema::version(&db, path)?;
+        Ok((version > 0).then_some(Self { db, version }))
+    }
+
+    /// Reads the whole file to check that it is sound, and gives its version.
+    pub(super) fn verify(path: &Path) -> Result<i64, HistoryError> {
+        let Some(Self { db, version }) = Self::open(path)? else { return Ok(0) };
+        match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
+            Ok(verdict) if verdict == "ok" => Ok(version),
+            // A line that names the database comes before the fault.
+            Ok(fault) => Err(HistoryError::Damaged(
+                path.to_owned(),
+                fault.lines().skip_while(|line| line.starts_with("***")).take(1).collect(),
+            )),
+            Err(error) => Err(HistoryError::sqlite(path, error)),
         }
     }
 
     pub fn search_file(path: &Path, query: &Query) -> Result<Vec<Reading>, HistoryError> {
         query.check()?;
         let Some(reader) = Self::open(path)? else { return Ok(Vec::new()) };
-        reader.search(query).map_err(|error| HistoryError::Sqlite(path.to_owned(), error))
+        reader.search(query).map_err(|error| HistoryError::sqlite(path, error))
     }
 
     fn search(&self, query: &Query) -> rusqlite::Result<Vec<Reading>> {
@@ -91,9 +95,10 @@ impl Reader {
         };
         let literals = " AND r.text LIKE ? ESCAPE '\\'".repeat(query.literals().count());
         let order = if query.newest_first { "DESC" } else { "ASC" };
+        let marks = if self.version < 2 { "0, 0" } else { "r.truncated, r.overtaken" };
         let sql = format!(
-            "SELECT {COLUMNS} FROM {rows} {id} BETWEEN ? AND ? AND r.captured_at >= ? AND r.captured_at < ?
-            {literals} ORDER BY {id} {order} LIMIT {}",
+            "SELECT {COLUMNS}, {marks} FROM {rows} {id} BETWEEN ? AND ?
+            AND r.captured_at >= ? AND r.captured_at < ? {literals} ORDER BY {id} {order} LIMIT {}",
             query.limit
         );
         let anywhere = |word: &str| {
@@ -110,7 +115,7 @@ impl Reader {
 }
 
 /// A span of ids that holds every reading from between two times, in milliseconds.
-pub(super) fn ids_between(db: &Connection, times: (i64, i64)) -> rusqlite::Result<(i64, i64)> {
+fn ids_between(db: &Connection, times: (i64, i64)) -> rusqlite::Result<(i64, i64)> {
     let sql = "SELECT coalesce(min(first_id), 1), coalesce(max(last_id), 0) FROM minutes
         WHERE minute BETWEEN ? / 60000 AND ? / 60000";
     db.prepare_cached(sql)?.query_row(times, |row| row.try_into())
@@ -132,6 +137,8 @@ fn reading(row: &Row) -> rusqlite::Result<Reading> {
         served_by: ServedBy::from_str_name(&served_by).unwrap_or_default().into(),
         latency_ms: row.get(8)?,
         stale: row.get(9)?,
-        ..Reading::default()
+        truncated: row.get(10)?,
+        overtaken: row.get(11)?,
+        checked_at: None,
     })
 }

@@ -1,43 +1,49 @@
 //! Writes a history file, for one daemon at a time.
 
 use std::{
-    fs::{self, DirBuilder, File, Permissions, TryLockError},
-    io::{self, ErrorKind},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt},
+    fs::File,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
-use rusqlite::{Connection, Transaction, TransactionBehavior, params};
+use jiff::Timestamp;
+use rusqlite::{Connection, Transaction, TransactionBehavior, config::DbConfig, params};
 
-use super::{HistoryError, Reader, reader::ids_between};
-use crate::{json, proto::Reading};
+use super::{
+    clock::Clock,
+    error::HistoryError,
+    files::{self, Identity, Revision},
+    reader::Reader,
+    retention::Retention,
+    schema,
+};
+use crate::{config::HistoryConfig, json, proto::Reading};
 
-const SCHEMA: &str = include_str!("schema.sql");
-const OWNER_ONLY: u32 = 0o600;
-/// The most readings that one call removes, so that new ones do not wait long behind it.
-const PRUNE_STEP: i64 = 1000;
+const INSERT: &str =
+    "INSERT INTO readings (id, watch, frame, captured_at, text, value, confidence, served_by,
+    latency_ms, stale, truncated, overtaken, uptime) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 pub(super) struct Store {
     db: Connection,
     pub path: PathBuf,
-    /// The system releases it however the process ends.
+    clock: Clock,
+    identity: Identity,
+    /// As this store's last write left it.
+    revision: Revision,
     _lock: File,
 }
 
 impl Store {
+    /// Opens the file, or begins one. Nothing is written until it has passed every check.
     pub fn open(path: &Path) -> Result<Self, HistoryError> {
         let io = |error| HistoryError::Io(path.to_owned(), error);
-        let path = create(path).map_err(io)?;
-        let lock = path.with_added_extension("lock");
-        let lock = File::options().create(true).append(true).mode(OWNER_ONLY).open(lock).map_err(io)?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => HistoryError::InUse(path.clone()),
-            TryLockError::Error(error) => io(error),
-        })?;
-        let is_new = Reader::open(&path)?.is_none();
-        fs::set_permissions(&path, Permissions::from_mode(OWNER_ONLY)).map_err(io)?;
-        let db = connect(&path, is_new).map_err(|error| HistoryError::Sqlite(path.clone(), error))?;
-        Ok(Self { db, path, _lock: lock })
+        let path = files::create(path).map_err(io)?;
+        let lock = files::lock(&path)?;
+        let version = Reader::verify(&path)?;
+        files::make_private(&path).map_err(io)?;
+        let (db, clock) = connect(&path, version).map_err(|error| HistoryError::sqlite(&path, error))?;
+        let (identity, revision) = (files::identity(&path), files::revision(&path));
+        Ok(Self { db, path, clock, identity, revision, _lock: lock })
     }
 
     /// The lowest id that no daemon can have given out, and the number of readings.
@@ -48,11 +54,26 @@ impl Store {
         self.db.query_row("SELECT next_id, readings FROM state", [], read).map_err(|error| self.failed(error))
     }
 
+    /// Whether one of the files was deleted, moved or replaced. SQLite would go on writing to the old one.
+    pub fn has_moved(&self) -> bool {
+        files::identity(&self.path) != self.identity
+    }
+
+    /// Whether another program has written to the file, which may have damaged it.
+    pub fn was_modified(&self) -> bool {
+        files::identity(&self.path)[0] == self.identity[0] && files::revision(&self.path) != self.revision
+    }
+
+    /// Takes the monotonic time since the last call, and the time by the system clock.
+    pub fn tick(&mut self, elapsed: Duration, system: Timestamp) {
+        self.clock = Clock { uptime: self.clock.uptime + elapsed, system };
+    }
+
     /// Stores all of the readings or none, and the id at which the next daemon must start.
     pub fn append(&mut self, readings: &[Reading], next_id: u64) -> Result<(), HistoryError> {
+        let uptime = self.clock.uptime_ms();
         self.write(|db| {
-            let mut insert =
-                db.prepare_cached("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            let mut insert = db.prepare_cached(INSERT)?;
             for reading in readings {
                 let time = reading.captured_at.unwrap_or_default();
                 insert.execute(params![
@@ -66,37 +87,32 @@ impl Store {
                     json::served_by(reading),
                     reading.latency_ms,
                     reading.stale,
+                    reading.truncated,
+                    reading.overtaken,
+                    uptime,
                 ])?;
             }
-            db.prepare_cached("UPDATE state SET next_id = ?")?.execute([next_id.cast_signed()]).map(drop)
+            let mut update = db.prepare_cached("UPDATE state SET next_id = ?, uptime = ?")?;
+            update.execute([next_id.cast_signed(), uptime]).map(drop)
         })
     }
 
-    /// Until this, the files still hold what was removed. One that a reader holds up is tried again later.
-    pub fn checkpoint(&self) {
+    /// Removes readings that are past the retention. Says whether there may be more to remove.
+    pub fn prune(&mut self, config: &HistoryConfig, may_shorten: bool) -> Result<bool, HistoryError> {
+        let clock = self.clock;
+        self.write(|db| Retention::update(db, config, may_shorten)?.enforce(db, clock))
+    }
+
+    /// Empties the write-ahead log into the database. Until then, the files still hold what was removed.
+    /// A checkpoint that a reader holds up is left for the next call.
+    pub fn checkpoint(&mut self) {
         _ = self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()));
+        self.revision = files::revision(&self.path);
     }
 
-    /// Removes readings from before `cutoff`, in milliseconds, and the oldest of those past `most`.
-    /// Says whether there may be more to remove.
-    pub fn prune(&mut self, cutoff: i64, most: u32) -> Result<bool, HistoryError> {
-        self.write(|db| {
-            let (first, last) = ids_between(db, (i64::MIN, cutoff))?;
-            let expire = "DELETE FROM readings WHERE id IN
-                (SELECT id FROM readings WHERE id BETWEEN ? AND ? AND captured_at < ? LIMIT ?)";
-            let expired = db.prepare_cached(expire)?.execute([first, last, cutoff, PRUNE_STEP])?;
-            if expired as i64 == PRUNE_STEP {
-                return Ok(true);
-            }
-            let trim = "DELETE FROM readings WHERE id IN (SELECT id FROM readings ORDER BY id
-                LIMIT (SELECT min(max(readings - ?, 0), ?) FROM state))";
-            let trimmed = db.prepare_cached(trim)?.execute([most.into(), PRUNE_STEP])?;
-            db.prepare_cached("DELETE FROM minutes WHERE minute < ? / 60000")?.execute([cutoff])?;
-            let emptied = "DELETE FROM minutes WHERE minute = (SELECT min(minute) FROM minutes)
-                AND last_id < (SELECT min(id) FROM readings)";
-            while db.prepare_cached(emptied)?.execute([])? > 0 {}
-            Ok(trimmed as i64 == PRUNE_STEP)
-        })
+    /// Closes the file without the checkpoint that closing otherwise writes to it.
+    pub fn abandon(self) {
+        _ = self.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
     }
 
     fn write<T>(
@@ -104,31 +120,20 @@ impl Store {
         work: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, HistoryError> {
         let outcome = self.db.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|db| {
+            self.clock.record(&db)?;
             let outcome = work(&db)?;
             db.commit().map(|()| outcome)
         });
+        self.revision = files::revision(&self.path);
         outcome.map_err(|error| self.failed(error))
     }
 
     fn failed(&self, error: rusqlite::Error) -> HistoryError {
-        HistoryError::Sqlite(self.path.clone(), error)
+        HistoryError::sqlite(&self.path, error)
     }
 }
 
-/// Gives the file's real path. SQLite gives its other files the mode of this one.
-fn create(path: &Path) -> io::Result<PathBuf> {
-    if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    }
-    // A file that exists is not opened: closing it would drop SQLite's locks for this whole process.
-    match File::options().write(true).create_new(true).mode(OWNER_ONLY).open(path) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
-        _ if !path.is_file() => Err(io::Error::other("it is not a plain file")),
-        _ => fs::canonicalize(path),
-    }
-}
-
-fn connect(path: &Path, is_new: bool) -> rusqlite::Result<Connection> {
+fn connect(path: &Path, version: i64) -> rusqlite::Result<(Connection, Clock)> {
     let mut db = Connection::open(path)?;
     // A commit then outlasts the process without waiting for the disk. A power cut can lose the
     // last ones, but not corrupt the file.
@@ -136,10 +141,7 @@ fn connect(path: &Path, is_new: bool) -> rusqlite::Result<Connection> {
     db.pragma_update(None, "synchronous", "NORMAL")?;
     db.pragma_update(None, "journal_size_limit", 8 << 20)?;
     db.pragma_update(None, "secure_delete", true)?;
-    if is_new {
-        let creation = db.transaction()?;
-        creation.execute_batch(SCHEMA)?;
-        creation.commit()?;
-    }
-    Ok(db)
+    schema::migrate(&mut db, version)?;
+    let uptime: i64 = db.query_row("SELECT uptime FROM state", [], |row| row.get(0))?;
+    Ok((db, Clock { uptime: Duration::from_millis(uptime.unsigned_abs()), system: Timestamp::now() }))
 }

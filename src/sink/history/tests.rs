@@ -1,4 +1,10 @@
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, time::SystemTime};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    thread,
+    time::SystemTime,
+};
 
 use jiff::Timestamp;
 use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
@@ -7,9 +13,12 @@ use tempfile::TempDir;
 
 use super::{store::Store, *};
 use crate::{
+    config::HistoryConfig,
     json,
     proto::{ServedBy, Value},
 };
+
+const DAY: i64 = 86_400;
 
 fn store() -> (TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
@@ -37,6 +46,31 @@ fn reading(id: u64, watch: &str, second: i64, text: &str) -> Reading {
 fn ids(path: &Path, words: &str) -> Vec<u64> {
     let query = Query { words: words.to_owned(), ..Query::default() };
     Reader::search_file(path, &query).unwrap().iter().map(|reading| reading.id).collect()
+}
+
+fn limits(keep: Option<i64>, max_readings: Option<u32>) -> HistoryConfig {
+    HistoryConfig { keep: keep.map(seconds), max_readings, ..HistoryConfig::default() }
+}
+
+fn seconds(count: i64) -> Duration {
+    Duration::from_secs(count.unsigned_abs())
+}
+
+/// Removes all that is due, and gives the number of readings that are left.
+fn prune(store: &mut Store, config: &HistoryConfig) -> u64 {
+    while store.prune(config, true).unwrap() {}
+    store.state().unwrap().1
+}
+
+/// A file as release 0.1 wrote it, after `sql` has run on it.
+fn version_1(sql: &str) -> (TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("history.db");
+    let db = Connection::open(&path).unwrap();
+    db.pragma_update(None, "journal_mode", "WAL").unwrap();
+    db.execute_batch(include_str!("../../../tests/fixtures/history-v1.sql")).unwrap();
+    db.execute_batch(sql).unwrap();
+    (folder, path)
 }
 
 #[test]
@@ -113,16 +147,97 @@ fn words_are_only_ever_text() {
 fn retention_removes_readings_and_their_words_but_not_their_ids() {
     let (_folder, mut store) = store();
     let all: Vec<_> = (1..=2500).map(|id| reading(id, "w", id as i64, "password")).collect();
-    store.append(&all, 2501).unwrap();
-    while store.prune(1_201_000, 9999).unwrap() {}
-    assert_eq!((ids(&store.path, "password")[0], store.state().unwrap().1), (1201, 1300));
-    while store.prune(0, 2).unwrap() {}
+    for batch in all.chunks(1200) {
+        store.append(batch, 2501).unwrap();
+        store.tick(seconds(100), Timestamp::now());
+    }
+    assert_eq!(prune(&mut store, &limits(Some(250), None)), 1300);
+    assert_eq!(ids(&store.path, "password")[0], 1201);
+    prune(&mut store, &limits(None, Some(2)));
     assert_eq!(ids(&store.path, ""), [2499, 2500]);
-    while store.prune(i64::MAX, 2).unwrap() {}
+    prune(&mut store, &limits(Some(1), None));
     let path = store.path.clone();
     drop(store);
     assert!(!String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("password"));
     assert_eq!(Store::open(&path).unwrap().state().unwrap(), (2501, 0));
+}
+
+#[test]
+fn a_config_that_names_no_limit_keeps_the_longer_of_the_last_and_the_default() {
+    for (named, lasts) in [(None, 30), (Some(365 * DAY), 365), (Some(DAY), 30)] {
+        let (_folder, mut store) = store();
+        store.append(&[reading(1, "w", 0, "text")], 2).unwrap();
+        prune(&mut store, &limits(named, None));
+        let path = store.path.clone();
+        drop(store);
+        let mut store = Store::open(&path).unwrap();
+        for (elapsed, left) in [(lasts * DAY - 1, 1), (2, 0)] {
+            store.tick(seconds(elapsed), Timestamp::now());
+            assert_eq!(prune(&mut store, &limits(None, None)), left, "{named:?}");
+        }
+    }
+}
+
+/// The daemon runs for 8 hours a day, with a clock that is at times wrong by years, for most of a day of
+/// uptime. No reading goes early, and with a right clock none stays much too long.
+#[test]
+fn no_wrong_clock_shortens_the_history_and_time_without_a_daemon_counts() {
+    const HOUR: i64 = 3600;
+    let config = limits(Some(20 * DAY), None);
+    for seed in 0..5 {
+        let (mut random, (_folder, mut store)) = (StdRng::seed_from_u64(seed), store());
+        let (mut now, mut error, mut times) = (Timestamp::now().as_second(), 0, Vec::new());
+        for hour in 0..400 {
+            now += if hour % 8 == 7 { 17 * HOUR } else { HOUR };
+            if hour % 22 == 21 {
+                error = 0;
+            } else if seed > 0 && (hour == 0 || random.random_bool(0.05)) {
+                error = random.random_range(-3650..3650) * DAY;
+            }
+            store.tick(seconds(HOUR), at(now + error));
+            times.push(now);
+            store.append(&[reading(hour + 1, "w", now + error, "text")], hour + 2).unwrap();
+            let left = prune(&mut store, &config);
+            let within = |days| times.iter().filter(|time| now - **time <= days * DAY).count() as u64;
+            let most = if seed == 0 { within(25) } else { u64::MAX };
+            assert!((within(20)..=most).contains(&left), "seed {seed}, hour {hour}: {left}");
+        }
+    }
+}
+
+#[test]
+fn every_field_and_every_source_of_a_reading_comes_back() {
+    let (_folder, mut store) = store();
+    let sources = (0..).map_while(|number| ServedBy::try_from(number).ok());
+    let made = |(id, source): (u64, ServedBy)| Reading {
+        served_by: source.into(),
+        truncated: id == 1,
+        overtaken: id == 2,
+        ..reading(id, "w", 100 - id as i64, "text")
+    };
+    let all: Vec<_> = (1..).zip(sources).map(made).collect();
+    store.append(&all, 99).unwrap();
+    assert_eq!(Reader::search_file(&store.path, &Query::default()).unwrap(), all);
+    // The format takes any word, so a release can add a source without a migration.
+    for source in ["ocr", "pixels", "unheard_of"] {
+        Connection::open(&store.path)
+            .unwrap()
+            .execute("UPDATE readings SET served_by = ?", [source])
+            .unwrap();
+        assert_eq!(ids(&store.path, "text").len(), all.len());
+    }
+}
+
+#[test]
+fn a_daemon_that_is_on_its_way_out_is_waited_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = files::create(&folder.path().join("history.db")).unwrap();
+    let leaving = files::lock(&path).unwrap();
+    thread::spawn(move || {
+        thread::sleep(Duration::from_millis(50));
+        drop(leaving);
+    });
+    Store::open(&path).unwrap();
 }
 
 #[test]
@@ -135,14 +250,17 @@ fn the_files_are_private_and_have_one_writer() {
 }
 
 #[test]
-fn a_version_1_file_is_read_and_written() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("history.db");
-    let sql = include_str!("../../../tests/fixtures/history-v1.sql");
-    Connection::open(&path).unwrap().execute_batch(sql).unwrap();
+fn a_version_1_file_is_read_as_it_is_and_migrated_whole() {
+    let (_folder, path) = version_1("");
+    let (bytes, all) = (fs::read(&path).unwrap(), || Reader::search_file(&path, &Query::default()).unwrap());
+    let before = all();
+    assert_eq!((ids(&path, "failed"), fs::read(&path).unwrap()), (vec![8], bytes));
+
     let mut store = Store::open(&path).unwrap();
+    assert_eq!((Reader::verify(&path).unwrap(), all()), (2, before));
     assert_eq!(store.state().unwrap(), (9, 2));
-    store.append(&[reading(9, "log", 0, "it failed again")], 10).unwrap();
+    store.append(&[Reading { truncated: true, ..reading(9, "log", 0, "it failed again") }], 10).unwrap();
+    assert_eq!(all().iter().map(|reading| reading.truncated).collect::<Vec<_>>(), [false, false, true]);
     assert_eq!(ids(&path, "failed"), [8, 9]);
     let expected = concat!(
         r#"{"id":7,"watch":"health","frame":12,"captured_at":"2026-12-25T10:00:06.012Z","text":"87","#,
@@ -155,15 +273,39 @@ fn a_version_1_file_is_read_and_written() {
 }
 
 #[test]
+fn a_version_1_file_that_had_a_long_retention_keeps_it_until_a_config_names_one() {
+    for (first_age, left_by_default) in [(300, 2), (20, 0)] {
+        let sql = format!(
+            "UPDATE readings SET captured_at = (unixepoch() - iif(id = 7, {first_age}, 0) * {DAY}) * 1000"
+        );
+        let (_folder, path) = version_1(&sql);
+        let mut store = Store::open(&path).unwrap();
+        assert_eq!(prune(&mut store, &limits(None, None)), 2);
+        store.tick(seconds(31 * DAY), Timestamp::now());
+        assert_eq!(prune(&mut store, &limits(None, None)), left_by_default);
+        assert_eq!(prune(&mut store, &limits(Some(40 * DAY), None)), left_by_default / 2);
+    }
+}
+
+#[test]
+fn a_migration_that_fails_leaves_version_1() {
+    let (_folder, path) = version_1("CREATE TABLE clock_offsets (in_the_way)");
+    assert!(Store::open(&path).is_err());
+    Connection::open(&path).unwrap().execute_batch("DROP TABLE clock_offsets").unwrap();
+    assert_eq!(Reader::verify(&path).unwrap(), 1);
+    assert_eq!(Store::open(&path).unwrap().state().unwrap(), (9, 2));
+}
+
+#[test]
 fn a_newer_or_foreign_file_is_refused_untouched() {
     let (folder, store) = store();
     let (newer, foreign, text) =
         (store.path.clone(), folder.path().join("other.db"), folder.path().join("t"));
     drop(store);
-    Connection::open(&newer).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    Connection::open(&newer).unwrap().pragma_update(None, "user_version", 3).unwrap();
     Connection::open(&foreign).unwrap().execute_batch("CREATE TABLE notes (text)").unwrap();
     fs::write(&text, "notes\n".repeat(200)).unwrap();
-    for (path, cause) in [(newer, "version 2"), (foreign, "not a glanced history"), (text, "not a database")]
+    for (path, cause) in [(newer, "version 3"), (foreign, "not a glanced history"), (text, "not a database")]
     {
         let before = fs::read(&path).unwrap();
         for error in [Store::open(&path).err(), Reader::search_file(&path, &Query::default()).err()] {

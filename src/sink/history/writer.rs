@@ -1,6 +1,6 @@
 //! Carries readings from the watches to the store.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{mem, path::PathBuf, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use tokio::{
@@ -9,7 +9,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{HistoryError, store::Store};
+use super::{built_in::BuiltIn, error::HistoryError, store::Store};
 use crate::{
     config::{Config, HistoryConfig},
     proto::{HistoryStatus, Reading},
@@ -19,6 +19,8 @@ use crate::{
 
 /// How often old readings are removed and overwritten, and a failed file is tried again.
 const UPKEEP: Duration = Duration::from_secs(60);
+/// How soon a file is tried again after a failure that is cheap to check for, such as being read-only.
+const QUICK_RETRY: Duration = Duration::from_secs(2);
 /// Subscribers get a reading before the disk does. So that no id is given twice, a daemon that is
 /// killed leaves the next one to start this far ahead.
 const IDS_IN_FLIGHT: u64 = 2 * Tap::CAPACITY as u64;
@@ -36,11 +38,18 @@ pub(super) struct Writer {
     watches: Watches,
     tap: Arc<Tap>,
     config: HistoryConfig,
+    /// Until then, `config` may be a half-written file's, such as one that ends in the middle of a
+    /// number. It may lengthen the retention, but not shorten it.
+    settled_at: Instant,
+    built_in: BuiltIn,
     store: Option<Store>,
     /// Lower ids were given out before the file was opened, and may belong to others in it.
     first_id: u64,
+    /// The `next_id` that this writer last left in a file. If the file still has it, no other daemon has written.
+    reserved_id: Option<u64>,
+    ticked_at: Instant,
     reopen_at: Option<Instant>,
-    /// No stream of events puts it off.
+    /// A deadline and not an interval, so that a steady stream of events cannot postpone the upkeep.
     upkeep_at: Instant,
     lost: u64,
     state: State,
@@ -48,14 +57,18 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn open(watches: Watches, config: HistoryConfig) -> (Self, watch::Receiver<State>) {
+    pub fn open(watches: Watches, config: &Config) -> (Self, watch::Receiver<State>) {
         let (published, state) = watch::channel(State::default());
         let mut writer = Self {
             tap: watches.tap(),
             watches,
-            config,
+            config: config.history.clone(),
+            settled_at: Instant::now(),
+            built_in: BuiltIn::of(config),
             store: None,
             first_id: 0,
+            reserved_id: None,
+            ticked_at: Instant::now(),
             reopen_at: None,
             upkeep_at: Instant::now(),
             lost: 0,
@@ -80,10 +93,16 @@ impl Writer {
             });
             let Ok(writer) = step.await else { return };
             self = writer;
+            let wake_at = self.reopen_at.map_or(self.upkeep_at, |at| at.min(self.upkeep_at));
             tokio::select! {
+                biased;
+                Ok(()) = config.changed() => {
+                    let config = config.borrow_and_update();
+                    self.built_in.reloaded(&config, self.watches.next_id());
+                    reloaded = Some(config.history.clone());
+                }
                 () = self.tap.arrived() => {}
-                Ok(()) = config.changed() => reloaded = Some(config.borrow().history.clone()),
-                () = sleep_until(self.upkeep_at) => {}
+                () = sleep_until(wake_at) => {}
             }
         }
         let _ = spawn_blocking(move || self.close()).await;
@@ -92,21 +111,32 @@ impl Writer {
     fn step(&mut self, events: &[Arc<Event>], next_id: u64, new_config: Option<HistoryConfig>) {
         let now = Instant::now();
         let upkeep = self.upkeep_at <= now || new_config.is_some();
+        // Other events cost the disk nothing.
+        let has_readings = events.iter().any(|event| matches!(**event, Event::Reading(_)));
         let mut reopen = self.reopen_at.is_some_and(|at| at <= now);
         if let Some(config) = new_config {
             reopen |= self.store.is_none() || !config.enabled || config.file != self.config.file;
+            if config != self.config {
+                self.settled_at = now + UPKEEP;
+            }
             self.config = config;
+        }
+        if let Some(store) = self.store.as_ref().filter(|_| upkeep || has_readings) {
+            let has_moved = store.has_moved();
+            if has_moved {
+                tracing::warn!(
+                    "{} or a file beside it was deleted or replaced: opening it anew",
+                    store.path.display()
+                );
+            }
+            reopen |= has_moved || store.was_modified();
         }
         if reopen {
             self.reopen();
         }
-        let readings = events.iter().filter_map(|event| match &**event {
-            Event::Reading(reading) => Some(reading.clone().into()),
-            _ => None,
-        });
-        let readings: Vec<Reading> = readings.collect();
-        // Other events cost the disk nothing.
-        let unfinished = (upkeep || !readings.is_empty()) && self.store(readings, upkeep);
+        let readings = events.iter().filter_map(|event| self.built_in.filter(event));
+        let readings: Vec<Reading> = readings.map(|reading| reading.clone().into()).collect();
+        let unfinished = (upkeep || has_readings) && self.store(readings, has_readings, upkeep);
         self.state.handled_below = next_id;
         self.publish();
         // Opening a file can move the ids on.
@@ -117,58 +147,103 @@ impl Writer {
         }
     }
 
-    /// Says whether there may be more to remove.
-    fn store(&mut self, mut readings: Vec<Reading>, upkeep: bool) -> bool {
+    /// Says whether there may be more to remove. Readings that are not stored use up ids too.
+    fn store(&mut self, mut readings: Vec<Reading>, ids_were_used: bool, upkeep: bool) -> bool {
         let offered = readings.len();
         readings.retain(|reading| reading.id >= self.first_id);
-        let Some(store) = &mut self.store else {
-            self.lost += if self.config.enabled { offered as u64 } else { 0 };
-            return false;
-        };
-        let appended =
-            (!readings.is_empty()).then(|| store.append(&readings, self.watches.next_id() + IDS_IN_FLIGHT));
-        let stored = if matches!(appended, Some(Ok(()))) { readings.len() } else { 0 };
-        self.lost += (offered - stored) as u64;
-
-        let cutoff = Timestamp::now().as_millisecond() - self.config.keep.as_millis() as i64;
-        let pruned = store.prune(cutoff, self.config.max_readings);
-        let unfinished = matches!(pruned, Ok(true));
-        if upkeep && !unfinished {
-            store.checkpoint();
-        }
-        match (appended, pruned) {
-            (Some(Err(error)), _) | (_, Err(error)) => self.note(Some(error)),
-            (Some(Ok(())), _) => self.note(None),
+        self.tick();
+        let appended = if ids_were_used { self.append(&readings) } else { Ok(false) };
+        let stored = if matches!(appended, Ok(true)) { readings.len() } else { 0 };
+        self.lost += if self.config.enabled { (offered - stored) as u64 } else { 0 };
+        match appended {
+            Ok(true) => self.note(None),
             // With nothing to write, there is no telling whether the disk has room again.
-            (None, Ok(_)) => {}
+            Ok(false) => {}
+            Err(error) => self.fail(error),
         }
-        unfinished
+
+        let Some(store) = &mut self.store else { return false };
+        match store.prune(&self.config, self.settled_at <= Instant::now()) {
+            Ok(true) => return true,
+            Ok(false) if upkeep => store.checkpoint(),
+            Ok(false) => {}
+            Err(error) => self.fail(error),
+        }
+        false
+    }
+
+    /// Says whether there was a file to write to.
+    fn append(&mut self, readings: &[Reading]) -> Result<bool, HistoryError> {
+        let Some(store) = &mut self.store else { return Ok(false) };
+        let reserved_id = self.watches.next_id() + IDS_IN_FLIGHT;
+        store.append(readings, reserved_id)?;
+        self.reserved_id = Some(reserved_id);
+        Ok(true)
+    }
+
+    fn tick(&mut self) {
+        let now = Instant::now();
+        let elapsed = now - mem::replace(&mut self.ticked_at, now);
+        if let Some(store) = &mut self.store {
+            store.tick(elapsed, Timestamp::now());
+        }
     }
 
     fn reopen(&mut self) {
         self.close();
+        self.reopen_at = None;
         let path = self.config.path().map_err(|error| HistoryError::Unavailable(error.to_string()));
         self.state.status.enabled = self.config.enabled;
         self.state.status.path = path.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
-        let open = || {
-            let store = self.store.insert(Store::open(&path?)?);
-            self.first_id = store.state()?.0;
-            self.watches.skip_ids_below(self.first_id);
-            store.append(&[], self.watches.next_id() + IDS_IN_FLIGHT)
-        };
-        let error = self.config.enabled.then(open).and_then(Result::err);
-        // Taking over from another daemon would leave that one without its history at its next start.
-        let may_pass = error.as_ref().is_some_and(|error| !matches!(error, HistoryError::InUse(_)));
-        self.reopen_at = (may_pass && self.store.is_none()).then(|| Instant::now() + UPKEEP);
-        self.note(error);
+        let (enabled, open) = (self.config.enabled, || {
+            let next_id = self.store.insert(Store::open(&path?)?).state()?.0;
+            self.ticked_at = Instant::now();
+            // The ids that this writer reserved are still its own.
+            if self.reserved_id != Some(next_id) {
+                self.first_id = next_id;
+                self.watches.skip_ids_below(next_id);
+            }
+            self.append(&[])
+        });
+        match enabled.then(open) {
+            Some(Err(error)) => self.fail(error),
+            _ => self.note(None),
+        }
     }
 
     fn close(&mut self) {
-        if let Some(mut store) = self.store.take()
-            && let Err(error) = store.append(&[], self.watches.next_id())
-        {
-            self.note(Some(error));
+        self.tick();
+        let Some(mut store) = self.store.take() else { return };
+        if store.was_modified() {
+            return store.abandon();
         }
+        let next_id = self.watches.next_id();
+        let written = store.append(&[], next_id);
+        self.reserved_id = written.is_ok().then_some(next_id);
+        match written {
+            Err(HistoryError::Damaged(..)) => store.abandon(),
+            // SQLite skips this for a file that has moved, which would leave its last readings behind.
+            _ if store.has_moved() => store.checkpoint(),
+            _ => {}
+        }
+        if written.is_err() {
+            self.note(written.err());
+        }
+    }
+
+    /// Reports an error, lets go of a damaged file, and plans the next try at one that is not open.
+    fn fail(&mut self, error: HistoryError) {
+        if let Some(store) = self.store.take_if(|_| matches!(error, HistoryError::Damaged(..))) {
+            store.abandon();
+        }
+        self.reopen_at = match error {
+            _ if self.store.is_some() => None,
+            // Taking over from another daemon would leave that one without its history at its next start.
+            HistoryError::InUse(_) => None,
+            HistoryError::ReadOnly(_) | HistoryError::Io(..) => Some(Instant::now() + QUICK_RETRY),
+            _ => Some(Instant::now() + UPKEEP),
+        };
+        self.note(Some(error));
     }
 
     fn note(&mut self, error: Option<HistoryError>) {
@@ -201,6 +276,7 @@ mod tests {
             watch: "a".into(),
             frame: 0,
             captured_at: SystemTime::now(),
+            checked_at: SystemTime::now(),
             text: text.to_owned(),
             value: text.into(),
             confidence: None,
@@ -212,6 +288,28 @@ mod tests {
         })
     }
 
+    fn writer(history: HistoryConfig) -> Writer {
+        let watches = Watches::start(system_screen(), Infer::start(InferSettings::default()), 1);
+        Writer::open(watches, &Config { history, ..Config::default() }).0
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_reload_shortens_the_history_only_once_it_has_stood() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = Some(folder.path().join("history.db"));
+        let config =
+            |most| HistoryConfig { file: file.clone(), max_readings: Some(most), ..HistoryConfig::default() };
+        let mut writer = writer(config(100));
+        writer.step(&[1, 2, 3].map(|id| reading(id, "text").into()), 4, None);
+        let (moment, long) = (Duration::from_secs(1), UPKEEP);
+        for (most, stands_for, left) in [(1, moment, 3), (100, long, 3), (2, long, 2)] {
+            writer.step(&[], 4, Some(config(most)));
+            tokio::time::advance(stands_for).await;
+            writer.step(&[], 4, None);
+            assert_eq!(writer.state.status.readings, left, "{most}");
+        }
+    }
+
     #[tokio::test(start_paused = true)]
     async fn a_removed_reading_leaves_the_open_files_whatever_else_happens() {
         for meanwhile in [None, Some(reading(3, "new")), Some(Event::Removed { watch: "b".into() })] {
@@ -220,10 +318,9 @@ mod tests {
                 let mut files = fs::read_dir(&folder).unwrap().map(|file| fs::read(file.unwrap().path()));
                 files.any(|bytes| String::from_utf8_lossy(&bytes.unwrap()).contains("password"))
             };
-            let watches = Watches::start(system_screen(), Infer::start(InferSettings::default()), 1);
             let file = Some(folder.path().join("history.db"));
-            let config = HistoryConfig { file, max_readings: 1, ..HistoryConfig::default() };
-            let (mut writer, _) = Writer::open(watches, config);
+            let mut writer =
+                writer(HistoryConfig { file, max_readings: Some(1), ..HistoryConfig::default() });
             writer.step(&[reading(1, "password").into()], 2, None);
             assert!(on_disk());
             writer.step(&[reading(2, "other").into()], 3, None);

@@ -3,11 +3,11 @@
 use std::time::SystemTime;
 
 use tokio::sync::{mpsc, watch};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::action::Performer;
+use super::{program, webhook};
 use crate::{
-    config::TriggerConfig,
+    config::{Action, TriggerConfig},
     json,
     proto::{Reading, TriggerStatus},
     sink::report,
@@ -16,10 +16,11 @@ use crate::{
 /// How many firings may wait behind one that is slow.
 const BACKLOG: usize = 256;
 
-/// Once dropped, it still finishes what it was sent.
+/// Once dropped, it still finishes what it was sent, but starts no more retries.
 pub(super) struct Worker {
     lines: mpsc::Sender<String>,
     status: watch::Sender<TriggerStatus>,
+    _in_use: DropGuard,
 }
 
 impl Worker {
@@ -31,16 +32,40 @@ impl Worker {
             action: config.action.to_string(),
             ..TriggerStatus::default()
         });
-        let worker = Self { lines, status: status.clone() };
-        let mut performer = Performer::new(config.action, config.timeout);
+        if let Action::Post(webhook) = &config.action {
+            // A missing variable shows now, and not only once the alarm has failed to sound.
+            status.send_modify(|status| note(status, webhook.headers.expand().err()));
+        }
+        let dropped = CancellationToken::new();
+        let worker = Self { lines, status: status.clone(), _in_use: dropped.clone().drop_guard() };
+        let (action, limit) = (config.action, config.timeout);
         tokio::spawn(async move {
+            let client = webhook::LazyClient::new();
+            let may_retry = |why| {
+                status.send_modify(|status| note(status, Some(why)));
+                !dropped.is_cancelled()
+            };
             while let Some(line) = waiting.recv().await {
+                let perform = async {
+                    match &action {
+                        Action::Run { program, args, folder } => {
+                            program::run(program, args, folder, &line, limit)
+                                .await
+                                .map_err(|it| it.to_string())
+                        }
+                        Action::Post(hook) => {
+                            let delivered = webhook::deliver(&client, hook, &line, limit, &may_retry).await;
+                            delivered.map_err(|it| it.to_string())
+                        }
+                    }
+                };
+                let outcome = stopping.run_until_cancelled(perform).await;
                 let failure =
-                    stopping.run_until_cancelled(performer.perform(line)).await.and_then(Result::err);
+                    outcome.map_or_else(|| Some("the daemon stopped first".to_owned()), Result::err);
                 status.send_modify(|status| {
                     status.pending -= 1;
                     status.failures += u64::from(failure.is_some());
-                    note(status, failure.map(|failure| failure.to_string()));
+                    note(status, failure);
                 });
             }
         });

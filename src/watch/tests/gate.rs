@@ -21,7 +21,8 @@ fn one_level_in_one_pixel_opens_the_gate_unless_a_box_covers_it() {
         let placement = Placement { origin: (seen.x, seen.y), scale };
         let mut image = RgbImage::from_fn(seen.width * scale, seen.height * scale, |_, _| Rgb([9; 3]));
         let mut gate = Gate::new(&WatchConfig { rect: Some(rect), ignore: ignore.clone(), ..config("a") });
-        let mut admits = |image: &RgbImage| gate.admit(&image.clone().into(), placement).is_some();
+        let mut admits =
+            |image: &RgbImage| gate.admit(&image.clone().into(), placement, Instant::now()).is_some();
         assert!(admits(&image) && !admits(&image));
 
         let (x, y) = (rng.random_range(0..image.width()), rng.random_range(0..image.height()));
@@ -38,8 +39,12 @@ fn the_same_bytes_in_another_shape_or_place_open_the_gate() {
     let mut gate = Gate::new(&config("a"));
     for (width, height, x) in [(2, 3, 0), (3, 2, 0), (3, 2, 1)] {
         assert!(
-            gate.admit(&RgbImage::new(width, height).into(), Placement { origin: (x, 0), scale: 1 })
-                .is_some()
+            gate.admit(
+                &RgbImage::new(width, height).into(),
+                Placement { origin: (x, 0), scale: 1 },
+                Instant::now()
+            )
+            .is_some()
         );
     }
 }
@@ -52,7 +57,8 @@ fn boxes_are_in_points_when_the_watch_has_no_rect() {
     for (at, opens) in [(0, true), (7, false), (3, true)] {
         image[(at, at)] = Rgb([1; 3]);
         assert_eq!(
-            gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 2 }).is_some(),
+            gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 2 }, Instant::now())
+                .is_some(),
             opens
         );
     }

@@ -16,7 +16,7 @@ fn number(text_color: Option<[u8; 3]>) -> WatchConfig {
 }
 
 fn show(gate: &mut Gate, image: &RgbImage) -> Option<Admitted> {
-    gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 1 })
+    gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 1 }, Instant::now())
 }
 
 /// Whether the second picture is let through, once the first has been read as `value`.
@@ -220,4 +220,23 @@ fn crops_of_a_few_pixels_are_compared_without_a_panic() {
             assert_eq!(opens(&number(color), 1, &first, &second), first != second);
         }
     }
+}
+
+#[test]
+fn a_tolerated_crop_is_read_again_after_a_while_and_a_count_tolerates_none() {
+    let scene = clear_scene(&mut StdRng::seed_from_u64(3));
+    let (plain, tinted) = (scene.draw("42", 0), Scene { tint: ([255, 0, 0], 0.3), ..scene }.draw("42", 0));
+    let (mut gate, start) = (Gate::new(&number(None)), Instant::now());
+    let opened = [(&plain, 0), (&tinted, 100), (&tinted, 119), (&tinted, 120), (&tinted, 500)].map(
+        |(image, second)| {
+            let (crop, now) = (Picture::from(image.clone()), start + Duration::from_secs(second));
+            let wanted = gate.wants_pixels(now);
+            (
+                wanted,
+                gate.admit(&crop, Placement::unscaled(crop.bounds()), now).is_some_and(|it| it.crop == crop),
+            )
+        },
+    );
+    assert_eq!(opened, [(false, true), (false, false), (false, false), (true, true), (false, false)]);
+    assert!(opens(&WatchConfig { ask: "How many cars?".into(), ..number(None) }, 42, &plain, &tinted));
 }

@@ -47,7 +47,7 @@ async fn a_started_request_finishes_as_stale_and_only_the_newest_crop_follows() 
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_cache_hit_overtakes_a_running_request_which_then_goes_unpublished() {
+async fn a_cache_hit_overtakes_a_running_request_whose_reading_never_replaces_it() {
     let mut bench = Bench::new(config("a"), Model::default());
     bench.model.0.lock().cache.insert(2, answer(2, ServedBy::Cache));
     bench.show(shade(1)).await;
@@ -55,7 +55,8 @@ async fn a_cache_hit_overtakes_a_running_request_which_then_goes_unpublished() {
     bench.show(shade(2)).await;
     assert_eq!(bench.told().await, ["Live", "changed 0", "changed 1", "read 1=2"]);
     bench.model.finish(0);
-    assert_eq!(bench.told().await, [""; 0]);
+    assert_eq!(bench.told().await, ["overtaken 0=1"]);
+    assert_eq!(drain(&mut bench.subscribe()), ["Live", "read 1=2"]);
     assert_eq!(bench.model.calls(), [(1, false)]);
 }
 

@@ -1,6 +1,8 @@
 //! The whole of `Watches`, with its threads.
 
-use tokio::time::{Instant, sleep, timeout};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use tokio::time::{sleep, timeout};
 
 use super::{super::schedule::Schedule, *};
 use crate::capture::{Listing, Shot, Unavailable};
@@ -14,6 +16,11 @@ struct Desk {
     regions_in_grabs: Arc<Mutex<Vec<usize>>>,
     /// Grabs hang while this is locked.
     turnstile: Arc<tokio::sync::Mutex<()>>,
+    is_black: bool,
+    /// How many shots held pixels.
+    fetches: Arc<AtomicUsize>,
+    /// Whether the next grab panics.
+    panics: Arc<AtomicBool>,
 }
 
 impl Screen for Desk {
@@ -25,14 +32,16 @@ impl Screen for Desk {
         Box::new(self.clone())
     }
 
-    fn exclude(&self, _: &[String]) {}
+    fn exclude(&self, _: &crate::capture::Exclusions) {}
 }
 
 impl Source for Desk {
     fn grab(&mut self, regions: &[Region]) -> Grab {
         let _turn = self.turnstile.blocking_lock();
         self.regions_in_grabs.lock().push(regions.len());
-        let mut grab = Showing(Some(shade(7))).grab(regions);
+        assert!(!self.panics.swap(false, Relaxed), "the source panics, as the test asks");
+        self.fetches.fetch_add(regions.iter().filter(|region| region.since.is_none()).count(), Relaxed);
+        let mut grab = Showing(Some(shade(if self.is_black { 0 } else { 7 }))).grab(regions);
         for (shot, _) in grab.shots.iter_mut().zip(regions).filter(|(_, region)| region.since.is_some()) {
             *shot = Shot::Unchanged;
         }
@@ -133,5 +142,28 @@ async fn ticks_keep_to_one_grid_with_no_burst_after_a_delay() {
     let (schedule, start, ms) = (Schedule::new(), Instant::now(), Duration::from_millis);
     for (looked, every, next) in [(0, 500, 500), (503, 500, 1000), (130, 1000, 1000), (60_490, 500, 61_000)] {
         assert_eq!(schedule.next(start + ms(looked), ms(every)), start + ms(next));
+    }
+}
+
+#[tokio::test]
+async fn a_source_that_panics_is_opened_again() {
+    let (desk, watches) = start();
+    watches.add(config("a")).unwrap();
+    until(|| fresh_ids(&watches).is_some()).await;
+    desk.panics.store(true, Relaxed);
+    until(|| fresh_ids(&watches).is_some_and(|ids| ids[0] > 40)).await;
+}
+
+#[tokio::test]
+async fn a_source_that_stays_black_is_not_fetched_again() {
+    for (rect, fetches) in [(None, 1), (Some(Rect { x: 0, y: 0, width: 2, height: 2 }), 2)] {
+        let desk = Arc::new(Desk { is_black: true, ..Desk::default() });
+        let watches = Watches::start(desk.clone(), Model::eager(), 1);
+        watches.add(WatchConfig { rect, ..config("a") }).unwrap();
+        until(|| watches.status()[0].counters.frames > 10).await;
+        assert_eq!(
+            (&watches.status()[0].capture, desk.fetches.load(Relaxed)),
+            (&CaptureState::Blank, fetches)
+        );
     }
 }

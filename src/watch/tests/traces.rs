@@ -45,7 +45,9 @@ fn calls(region: &Labelled, frames: &[Picture]) -> usize {
     let (mut gate, rect) = (Gate::new(&config), config.rect.unwrap());
     let (mut read, mut shown) = (HashMap::new(), &Value::Null);
     for (at, (frame, truth)) in frames.iter().zip(&region.values).enumerate() {
-        if let Some(admitted) = gate.admit(&frame.crop(rect).unwrap(), Placement::unscaled(rect)) {
+        if let Some(admitted) =
+            gate.admit(&frame.crop(rect).unwrap(), Placement::unscaled(rect), Instant::now())
+        {
             shown = *read.entry(admitted.crop.digest()).or_insert(truth);
             admitted.verdict.give(&Answer { value: shown.clone(), ..answer(0, ServedBy::Model) });
         }

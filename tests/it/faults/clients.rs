@@ -1,6 +1,9 @@
-//! Clients that do not read, or give up.
+//! Clients that do not read or give up, and a daemon that does not answer them.
 
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
 use futures::future::{join_all, try_join_all};
 use glanced::{
@@ -11,10 +14,11 @@ use glanced::{
     },
 };
 use rustix::process::Signal;
+use serde_json::json;
 use tokio::time::{sleep, timeout};
 use tonic::transport::Endpoint;
 
-use crate::support::{Daemon, Events, Home, TINY_MODEL, question};
+use crate::support::{Daemon, Events, Home, Process, TINY_MODEL, final_error, hub::MockHub, question};
 
 /// Makes events, of which the last is `Removed`.
 async fn add_and_remove(daemon: &mut Daemon, name: String) {
@@ -86,4 +90,50 @@ async fn a_burst_of_cancelled_calls_does_not_end_a_subscription_on_their_connect
 
     add_and_remove(&mut daemon, "a".to_owned()).await;
     await_removal(&mut events).await;
+}
+
+#[tokio::test]
+async fn clients_give_up_on_a_suspended_daemon_but_not_on_a_slow_one() {
+    const LOST: &str = "suspended or hung";
+    // Each daemon waits for a download that hangs, with an answer's stream open.
+    let asking = async |hub: &MockHub| {
+        let home = hub.home();
+        let daemon = home.daemon("someone/slow", "").await;
+        let mut ask = home.spawn(&["ask", "Hello?"]);
+        // Its first line reports the loading.
+        ask.await_stderr("\n").await;
+        (home, daemon, ask)
+    };
+    let hubs = [MockHub::start().await, MockHub::start().await];
+    let (_slow_home, _slow, patient) = asking(&hubs[0]).await;
+    let (home, daemon, in_mid_answer) = asking(&hubs[1]).await;
+    let mut events = daemon.subscribe(&[]).await;
+    daemon.process.signal(Signal::STOP);
+
+    let (input, mut agent) = io::pipe().unwrap();
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    for message in [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "list_watches"}}),
+    ] {
+        writeln!(agent, "{message}").unwrap();
+    }
+    let mut bridge = home.command(&["mcp"]);
+    bridge.stdin(input);
+    let mut bridge = Process::spawn(bridge);
+    let commands = ["status", "watch", "history", "sources", "unload", "open", "pause a", "ask Hello?"];
+    let commands = commands.map(|line| home.spawn(&line.split(' ').collect::<Vec<_>>()));
+    for command in commands.into_iter().chain([in_mid_answer]) {
+        command.finish().await.failed_naming(LOST);
+    }
+    bridge.await_stdout(LOST).await;
+    final_error(&mut events.0).await;
+
+    // The same client works again once the daemon does.
+    daemon.process.signal(Signal::CONT);
+    daemon.status().await;
+    hubs[0].refuse();
+    patient.finish().await.failed_naming("someone/slow");
 }

@@ -15,7 +15,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 use super::disk::limit_files;
 use crate::{
     daemon::await_health,
-    support::{Home, TINY_MODEL, assert_refused, hub::MockHub, question},
+    support::{Daemon, Home, TINY_MODEL, assert_refused, eventually, hub::MockHub, question},
 };
 
 const MODEL: &str = "someone/tiny";
@@ -82,6 +82,20 @@ async fn a_cut_download_is_named_and_the_next_request_resumes_it() {
     home.run(&ask).await.succeeded();
     await_health(&home, ServingStatus::Serving).await;
     assert_eq!(hub.lock().starts, [0, read("mmproj.gguf").len() / 2]);
+}
+
+#[tokio::test]
+async fn correcting_the_models_name_ends_its_download_and_a_waiting_ask_gets_the_right_model() {
+    let home = MockHub::start().await.home();
+    home.write("config.toml", format!("model = '{MODEL}'"));
+    let mut process = home.spawn(&["run", "--config", "config.toml"]);
+    process.await_stderr("asking the hub").await;
+    let daemon = Daemon { client: glanced::client::connect(&home.socket()).await.unwrap(), process };
+    let correct = async {
+        eventually("the ask", async || (daemon.counters().await.answer_misses == 1).then_some(())).await;
+        home.write("config.toml", format!("model = '{TINY_MODEL}'"));
+    };
+    tokio::join!(daemon.ask(question("Hello?", vec![])), correct).0.unwrap();
 }
 
 #[tokio::test]

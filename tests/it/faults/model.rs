@@ -1,8 +1,8 @@
-//! A model that fails in mid-answer, is corrupt, or is overwritten.
+//! A model that fails in mid-answer, is corrupt, is overwritten, or is unloaded under its answers.
 
 use std::{fs, path::Path};
 
-use glanced::proto::{AskRequest, Decoding, Image, ask_response, model::State};
+use glanced::proto::{AskRequest, Decoding, Image, ServedBy, ask_response, model::State};
 use safetensors::{SafeTensors, tensor::TensorView};
 use serde_json::Value;
 use tonic::Code;
@@ -10,7 +10,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 
 use crate::{
     daemon::await_health,
-    support::{Home, TINY_MODEL, assert_refused, final_error, pattern, question},
+    support::{Daemon, Home, TINY_MODEL, assert_refused, eventually, final_error, pattern, question},
 };
 
 /// Puts NaN in the embedding of each token with a digit or a capital. If the output matrix is
@@ -107,4 +107,59 @@ async fn a_loaded_model_outlives_the_overwriting_of_its_files() {
         home.write("model/mmproj.gguf", &contents);
         assert_eq!(daemon.ask(request.clone()).await.unwrap().text, before);
     }
+}
+
+async fn served_by(daemon: &Daemon, text: &str) -> ServedBy {
+    daemon.ask(question(text, vec![])).await.unwrap().served_by()
+}
+
+async fn is_unloaded(daemon: &Daemon) -> bool {
+    daemon.status().await.model.unwrap().state() == State::Unloaded
+}
+
+#[tokio::test]
+async fn hits_neither_keep_the_model_loaded_nor_load_it_and_end_with_its_files() {
+    let home = Home::new();
+    home.copy_model("qwen35");
+    let daemon = home.daemon("./model", "unload_after = '1s'").await;
+    assert_eq!(served_by(&daemon, "Hello?").await, ServedBy::Model);
+    eventually("the unload", async || {
+        assert_eq!(served_by(&daemon, "Hello?").await, ServedBy::Cache);
+        is_unloaded(&daemon).await.then_some(())
+    })
+    .await;
+    assert_eq!(served_by(&daemon, "Hello?").await, ServedBy::Cache);
+    assert!(is_unloaded(&daemon).await);
+
+    home.write("model/decoder.gguf", fs::read(home.path("model/decoder.gguf")).unwrap());
+    assert_eq!(served_by(&daemon, "Who is there?").await, ServedBy::Model);
+    assert_eq!(served_by(&daemon, "Hello?").await, ServedBy::Model);
+}
+
+#[tokio::test]
+async fn only_a_setting_that_needs_it_reloads_the_model_or_empties_the_answers() {
+    let home = Home::new();
+    let daemon = home.daemon(TINY_MODEL, "").await;
+    let picture = Image::from_rgb(96, 64, pattern(1).into_raw());
+    let ask = async |text| daemon.ask(question(text, vec![picture.clone()])).await.unwrap();
+    let reload = async |config, wanted| {
+        home.write("config.toml", config);
+        let has_it =
+            async || daemon.status().await.model.filter(|model| (model.max_tokens, model.context) == wanted);
+        eventually("the reload", has_it).await;
+    };
+    ask("What is it?").await;
+
+    reload("max_tokens = 9\ntime_budget = '50%'\nunload_after = '1h'\n[cache]\nanswers = '4MB'\nfeatures = '32MB'", (9, 8192)).await;
+    assert_eq!(ask("What is it?").await.served_by(), ServedBy::Cache);
+    assert_eq!(ask("And now?").await.work.unwrap().tiles_encoded, 0, "the model was loaded again");
+
+    reload("max_tokens = 9\ncontext = 4096", (9, 4096)).await;
+    assert_eq!(ask("What is it?").await.work.unwrap().tiles_encoded, 1);
+
+    // The second reload gives a load that the first began the time to show.
+    daemon.unload().await;
+    reload("max_tokens = 8\ncontext = 4096", (8, 4096)).await;
+    reload("max_tokens = 7\ncontext = 4096", (7, 4096)).await;
+    assert!(is_unloaded(&daemon).await);
 }

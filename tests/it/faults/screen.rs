@@ -1,8 +1,8 @@
 //! The X server, the window and the clock.
 
-use std::{fs, path::Path, time::SystemTime};
+use std::{fs, os::unix::fs::FileExt, path::Path, time::SystemTime};
 
-use glanced::proto::{AskRequest, Image, Reading, ServedBy, capture::State, event::Kind};
+use glanced::proto::{AskRequest, Image, Reading, ServedBy, WatchStatus, capture::State, event::Kind};
 use image::RgbImage;
 
 use crate::{
@@ -69,6 +69,37 @@ async fn a_window_is_minimised_covered_resized_closed_and_reopened() {
     drop(window);
     assert_loses_sight(&daemon, &mut events, State::Gone).await;
     assert_reads(&daemon, screen.window("Arcade", [500, 0, 120, 60]).show("5"), &mut last).await;
+}
+
+#[tokio::test]
+async fn many_window_targets_leave_room_for_other_programs() {
+    let screen = Xvfb::start_with("64x64x24", &["-maxclients", "64"]);
+    let home = Home::new().with_env("DISPLAY", screen.display());
+    let watch = |n| format!("[[watch]]\nname = 'w{n}'\nask = 'What?'\nwindow = 'title {n}'\n");
+    let daemon = home.daemon(TINY_MODEL, &(0..100).map(watch).collect::<String>()).await;
+    let is_gone = |watch: &WatchStatus| watch.capture.as_ref().is_some_and(|it| it.state() == State::Gone);
+    eventually("every search", async || daemon.status().await.watches.iter().all(is_gone).then_some(()))
+        .await;
+    let others: Vec<_> = (0..64).map_while(|_| x11rb::connect(Some(screen.display())).ok()).collect();
+    assert!(others.len() > 60, "only {} could connect", others.len());
+}
+
+#[tokio::test]
+async fn a_change_that_the_x_server_does_not_report_is_found() {
+    let home = Home::new();
+    let screen = Xvfb::start_with("64x64x24", &["-fbdir", home.path("").to_str().unwrap()]);
+    let window = screen.window("wall", [0, 0, 64, 64]);
+    window.show("1");
+    let home = home.with_env("DISPLAY", screen.display());
+    let daemon =
+        home.daemon(TINY_MODEL, "max_tokens = 4\n[[watch]]\nname = 'a'\nask = 'What?'\nevery = '50ms'").await;
+    let first = eventually("a reading", async || current(&daemon).await).await;
+
+    // This draws behind the server's back, as a driver can. The file ends with the pixels.
+    let framebuffer = fs::File::options().write(true).open(home.path("Xvfb_screen0")).unwrap();
+    let rows = [0x40; 64 * 4 * 16];
+    framebuffer.write_all_at(&rows, framebuffer.metadata().unwrap().len() - rows.len() as u64).unwrap();
+    eventually("another", async || current(&daemon).await.filter(|reading| reading.id > first.id)).await;
 }
 
 fn faketime() -> String {

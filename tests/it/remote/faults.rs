@@ -6,7 +6,11 @@ use axum::http::StatusCode;
 use glanced::{client, proto::model::State};
 use rustix::process::Signal;
 use serde_json::json;
-use tokio::{join, net::TcpListener};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    join,
+    net::{TcpListener, TcpStream},
+};
 use tonic::Code;
 use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
@@ -42,6 +46,33 @@ async fn passing_faults_are_retried_no_sooner_than_the_server_asks() {
     };
     assert_eq!(join!(daemon.ask(about(1)), serve).0.unwrap().text, "Stripes");
     assert_eq!(daemon.counters().await.retries, 3);
+}
+
+/// Answers one request as if it kept the connection, and hangs up once the next has been sent on it.
+async fn answer_once(connection: TcpStream) -> std::io::Result<u8> {
+    let (mut connection, mut head) = (BufReader::new(connection), String::new());
+    while connection.read_line(&mut head).await? > "\r\n".len() {}
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    connection.read_exact(&mut vec![0; length.unwrap_or(0)]).await?;
+    let body = json!({"choices": [{"message": {"content": "Stripes"}, "finish_reason": "stop"}]}).to_string();
+    let head = format!("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}", body.len());
+    connection.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await?;
+    connection.read_u8().await
+}
+
+#[tokio::test]
+async fn a_kept_connection_that_the_server_closes_costs_no_retry() {
+    let (listener, home) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Home::new());
+    let url = format!("http://{}/v1", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        while let Ok((connection, _)) = listener.accept().await {
+            tokio::spawn(answer_once(connection));
+        }
+    });
+    let daemon = daemon(&home, &url, "retries = 0").await;
+    for seed in 0..4 {
+        assert_eq!(daemon.ask(about(seed)).await.unwrap().text, "Stripes");
+    }
 }
 
 #[tokio::test]

@@ -28,6 +28,7 @@ async fn a_question_goes_as_it_is_and_its_answer_streams_and_is_cached() {
     let expected = json!({
         "model": MODEL, "messages": [{"role": "user", "content": content}], "max_tokens": 256, "temperature": 0,
         "stream": true, "stream_options": {"include_usage": true}, "logprobs": true, "top_logprobs": 5,
+        "repetition_penalty": 1.0, "repeat_penalty": 1.0, "presence_penalty": 0.0, "frequency_penalty": 0.0,
         "reasoning_effort": "none",
     });
     assert_eq!(call.body, expected);
@@ -96,6 +97,7 @@ async fn each_type_but_text_has_a_schema_with_an_object_at_the_top_and_no_bounds
             assert_eq!(call.body["response_format"]["json_schema"]["schema"], schema);
             assert!(!call.headers.contains_key("authorization"));
             assert_eq!(call.body["chat_template_kwargs"]["enable_thinking"], false);
+            assert_eq!(call.body["reasoning_effort"], "none");
             call.answer(reply);
         };
         let (answer, ()) = join!(daemon.ask(typed(seed, wanted)), serve);
@@ -137,6 +139,27 @@ async fn a_server_that_refuses_probabilities_is_not_asked_for_them_again() {
     let ask =
         async { [daemon.ask(about(1)).await, daemon.ask(about(2)).await].map(|it| it.unwrap().confidence) };
     assert_eq!(join!(ask, serve).0, [None, None]);
+}
+
+#[tokio::test]
+async fn a_strict_server_is_spared_the_fields_that_it_names_but_not_a_penalty_that_the_user_set() {
+    let (mut server, home) = (Mock::start().await, Home::new());
+    let daemon = daemon(&home, &server.url, "retries = 0\nextra = { presence_penalty = 1.5 }").await;
+    let serve = async {
+        let mut call = server.call().await;
+        for (field, complaint) in [
+            ("repeat_penalty", "Unrecognized request arguments supplied: repeat_penalty, repetition_penalty"),
+            ("repetition_penalty", "Unrecognized request argument supplied: repetition_penalty"),
+            ("reasoning_effort", "invalid think value: \"none\""),
+        ] {
+            call.fail(400, complaint);
+            call = server.call().await;
+            assert_eq!(call.body.get(field), None);
+        }
+        call.fail(400, "presence_penalty is not supported");
+    };
+    let outcome = join!(daemon.ask(typed(1, of_kind(Kind::Integer))), serve).0;
+    assert_refused(outcome, tonic::Code::InvalidArgument, "presence_penalty");
 }
 
 #[tokio::test]

@@ -26,22 +26,62 @@ async fn a_reload_moves_waiting_requests_to_the_new_server_and_reuses_no_answer(
     let daemon = start(&home, &on(&old)).await;
     join!(daemon.ask(about(1)), async { old.call().await.answer("old") }).0.unwrap();
 
-    let running = daemon.ask(about(2));
+    let mut running = daemon.client.clone().ask(about(2)).await.unwrap().into_inner();
+    let writing = old.call().await.stream().say("old");
+    running.message().await.unwrap();
     let reload = async {
-        let held = old.call().await;
-        let serve = async {
-            eventually("a queue", async || (daemon.counters().await.queued == 1).then_some(())).await;
-            home.write("config.toml", on(&new));
-            new.call().await.answer("new");
-        };
-        assert_eq!(join!(daemon.ask(about(3)), serve).0.unwrap().text, "new");
-        held.answer("old");
+        eventually("a queue", async || (daemon.counters().await.queued == 1).then_some(())).await;
+        home.write("config.toml", on(&new));
+        new.call().await.answer("new");
     };
-    assert_eq!(join!(running, reload).0.unwrap().text, "old");
+    assert_eq!(join!(daemon.ask(about(3)), reload).0.unwrap().text, "new");
+    writing.finish();
+    let last = running.message().await.unwrap().unwrap().kind;
+    assert!(matches!(last, Some(proto::ask_response::Kind::Answer(answer)) if answer.text == "old"));
     for seed in [1, 2] {
         let (answer, ()) = join!(daemon.ask(about(seed)), async { new.call().await.answer("new") });
         assert_eq!(answer.unwrap().text, "new");
     }
+    assert!(old.is_idle());
+}
+
+#[tokio::test]
+async fn a_reload_sends_the_old_server_no_retry_and_no_second_look() {
+    let (mut old, mut new, home) = (Mock::start().await, Mock::start().await, Home::new());
+    let daemon = start(&home, &on(&old).replace("in_flight = 1", "in_flight = 3")).await;
+    let mut asking = Vec::new();
+    let mut ask = async |request| {
+        asking.push(daemon.client.clone().ask(request).await.unwrap());
+        old.call().await
+    };
+    let unanswered = ask(about(1)).await;
+    let doubtful = ask(typed(2, of_kind(Kind::Integer))).await.stream().token("{\"value\":", 1.0);
+    let refused = ask(about(3)).await;
+    refused.respond((axum::http::StatusCode::SERVICE_UNAVAILABLE, [("retry-after", "50")]));
+    eventually("a retry", async || (daemon.counters().await.retries == 1).then_some(())).await;
+
+    home.write("config.toml", on(&new));
+    unanswered.hung_up().await;
+    doubtful.token("68", 0.5).token("}", 1.0).finish();
+    for _ in 0..3 {
+        new.call().await.answer("68");
+    }
+    assert!(old.is_idle());
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_crop_of_a_watch_that_a_reload_adds_never_goes_to_the_server_that_it_drops() {
+    let (_screen, _window, home) = crate::watches::arcade();
+    let watch = |name: String, window| {
+        format!("\n[[watch]]\nname = '{name}'\nwindow = '{window}'\nask = 'What is it?'")
+    };
+    // Each further watch makes the reload take longer after the first has started.
+    let others: String = (0..30).map(|index| watch(format!("w{index}"), format!("absent {index}"))).collect();
+    let (old, mut new) = (Mock::start().await, Mock::start().await);
+    let _daemon = start(&home, &on(&old)).await;
+    home.write("config.toml", on(&new) + &watch("private".into(), "arcade".into()) + &others);
+    new.call().await.answer("A number");
     assert!(old.is_idle());
 }
 

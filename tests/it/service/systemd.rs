@@ -39,10 +39,17 @@ async fn systemd_accepts_the_unit_and_reads_its_paths_as_they_were_typed() {
     let line =
         |label| understood.lines().find_map(|line| line.trim().strip_prefix(label)).expect(&understood);
     assert_eq!(line("Environment: "), format!("PATH={}", user.text("bin")));
-    let words = format!("printf '%s\\n' {}", line("Command Line: "));
-    let words = Command::new("sh").args(["-c", &words]).output().await.unwrap().stdout;
+    let mut commands = Vec::new();
+    for line in understood.lines().filter_map(|line| line.trim().strip_prefix("Command Line: ")) {
+        let words = Command::new("sh").args(["-c", &format!("printf '%s\\n' {line}")]).output().await;
+        commands.push(String::from_utf8(words.unwrap().stdout).unwrap());
+    }
+    let (program, config) = (user.text("bin/glanced"), user.text("\"my\" \\n.toml"));
     assert_eq!(
-        String::from_utf8(words).unwrap().lines().collect::<Vec<_>>(),
-        [&user.text("bin/glanced"), "run", "--service", "--config", &user.text("\"my\" \\n.toml")]
+        commands,
+        [
+            format!("{program}\nrun\n--service\n--config\n{config}\n"),
+            format!("{program}\nservice\nmark-stale\n")
+        ]
     );
 }

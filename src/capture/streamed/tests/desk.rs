@@ -9,7 +9,7 @@ use image::{Rgb, RgbImage};
 use parking_lot::Mutex;
 
 use crate::{
-    capture::{State, Unavailable, choose::Names, streamed::*, testing::rect},
+    capture::{State, Unavailable, names::Names, streamed::*, testing::rect},
     picture::Rect,
 };
 
@@ -93,7 +93,11 @@ pub fn frame(plan: &Plan, dirty: &[[f64; 4]]) -> Frame {
     Frame {
         pixels: Arc::new(Padded(plan.size())),
         dirty: dirty.iter().copied().map(Area).collect(),
-        shape: [None; 4],
+        shape: Some(Shape {
+            content: Area([0, 0, plan.bounds.width, plan.bounds.height].map(f64::from)),
+            content_scale: 1.0,
+            scale_factor: plan.scale.into(),
+        }),
     }
 }
 

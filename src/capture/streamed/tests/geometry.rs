@@ -4,6 +4,14 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 use super::{desk::pixel_at, *};
 use crate::capture::Placement;
 
+impl Watcher {
+    fn draw_as(&self, [width, height]: [f64; 2], content_scale: f64, scale_factor: f64) {
+        let (plan, _, feed) = self.desk.live().unwrap();
+        let shape = Shape { content: Area([0.0, 0.0, width, height]), content_scale, scale_factor };
+        feed.frame(Frame { shape: Some(shape), ..desk::frame(&plan, &[]) });
+    }
+}
+
 #[test]
 fn a_rect_in_points_gives_exactly_its_native_pixels() {
     let mut random = StdRng::seed_from_u64(1);
@@ -48,9 +56,26 @@ fn a_resized_window_is_noticed_at_its_first_frame() {
     let mut watcher = Watcher::of_window("doom");
     watcher.shot();
     watcher.desk.0.lock().survey.panes[0].bounds.width = 50;
-    let (plan, _, feed) = watcher.desk.live().unwrap();
-    feed.frame(Frame { shape: [Some(0.82); 4], ..desk::frame(&plan, &[]) });
+    watcher.draw_as([41.0, 24.6], 0.82, 2.0);
     assert_eq!(watcher.size(), (100, 60));
+}
+
+#[test]
+fn a_rect_is_not_cut_from_a_window_that_does_not_fill_its_frame() {
+    let mut watcher = Watcher::new(Target::Window("doom".to_owned()), Some([0, 0, 10, 10]));
+    watcher.size();
+    // Shrunk by a panel beside it, shrunk by one at its corner, and drawn at a lower scale.
+    for (size, content_scale, scale_factor) in
+        [([41.0, 20.0], 0.67, 2.0), ([41.0, 30.0], 0.8, 2.0), ([41.0, 30.0], 1.0, 1.0)]
+    {
+        watcher.draw_as(size, content_scale, scale_factor);
+        assert_eq!(watcher.state(), State::Hidden);
+    }
+    // Rounded, and enlarged from a lower scale.
+    for (size, content_scale, scale_factor) in [([41.0, 29.5], 0.99, 2.0), ([82.0, 60.0], 2.0, 1.0)] {
+        watcher.draw_as(size, content_scale, scale_factor);
+        assert_eq!(watcher.size(), (20, 20));
+    }
 }
 
 #[test]
@@ -75,7 +100,7 @@ fn an_unplugged_display_is_reported_and_found_again_under_another_id() {
     assert_eq!(watcher.after(|survey| survey.monitors[0].name = "Another".to_owned()).state(), State::Gone);
     assert!(watcher.desk.live().is_none());
     watcher.after(|survey| (survey.monitors[0].name, survey.monitors[0].id) = ("Side".to_owned(), 8)).size();
-    assert_eq!(watcher.desk.live().unwrap().0.content, Content::Display(8));
+    assert!(matches!(watcher.desk.live().unwrap().0.content, Content::DisplayWith(8, _)));
     assert_eq!(watcher.after(|survey| survey.monitors[0].scale = 2).size(), (180, 140));
 }
 

@@ -71,7 +71,7 @@ fn a_stop_by_the_user_outlasts_all_that_would_restart_a_stream() {
         |watcher| watcher.desk.feed().end(End::Failed(State::Disconnected.because("an aftermath"))),
         |watcher| watcher.desk.0.lock().clocks.1 += SECOND * 3600,
         |watcher| watcher.source.pace(Some(SECOND / 5)),
-        |watcher| watcher.screen.exclude(&["vault".to_owned()]),
+        |watcher| watcher.screen.exclude(&excluding("vault")),
     ];
     for cause in causes {
         let mut watcher = Watcher::of_window("doom");

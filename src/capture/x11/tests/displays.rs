@@ -22,7 +22,7 @@ fn a_still_screen_costs_no_fetch_and_a_change_fetches_only_its_rect() {
     let mut whole = Watcher::new(&screen(&server), Target::MainDisplay, &[]);
     assert!(eight.shots().iter().all(|shot| matches!(shot, Shot::Picture(p, _) if is_plain(p, [255; 3]))));
     assert_eq!(eight.fetched(), [rect([0, 0, 412, 40]), rect([0, 1000, 412, 40])]);
-    assert!(eight.source.session.as_ref().unwrap().fetcher.shares_memory());
+    assert!(eight.shares_memory());
     assert_eq!(whole.picture().size(), (1920, 1080));
     for _ in 0..20 {
         assert_eq!(eight.shots(), vec![Shot::Unchanged; 8]);
@@ -35,6 +35,16 @@ fn a_still_screen_costs_no_fetch_and_a_change_fetches_only_its_rect() {
     let Shot::Picture(changed, _) = &eight.shots()[1] else { panic!("a change of one pixel was missed") };
     assert_eq!(changed.image().get_pixel(99, 39).0, [255, 0, 0]);
     assert_eq!(eight.fetched(), [rect(rects[1])]);
+}
+
+#[test]
+fn a_fetch_that_confirms_a_still_rect_is_unchanged() {
+    let server = Xvfb::start_with("64x64x24", &[]);
+    let mut watcher =
+        Watcher::new(&X11Screen::at(address(&server), Duration::ZERO), Target::MainDisplay, &[]);
+    watcher.picture();
+    assert_eq!([watcher.shot(), watcher.shot()], [Shot::Unchanged, Shot::Unchanged]);
+    assert_eq!(watcher.fetched().len(), 3);
 }
 
 #[test]
@@ -118,7 +128,7 @@ fn an_excluded_window_is_blanked_as_it_comes_moves_and_goes() {
     let empty = watcher.shot();
     let blank_at = |picture: Picture, x| is_plain(&picture.crop(rect([x, 10, 50, 50])).unwrap(), [0; 3]);
 
-    screen.exclude(&["VAULT".into()]);
+    screen.exclude(&excluding("VAULT"));
     let secret = server.window("my vault", [10, 10, 50, 50]);
     secret.show("pin");
     assert!(blank_at(watcher.picture(), 10));
@@ -137,6 +147,22 @@ fn an_excluded_window_is_blanked_as_it_comes_moves_and_goes() {
 }
 
 #[test]
+fn a_rect_is_excluded_by_one_pixel_and_a_display_only_by_all() {
+    let server = Xvfb::start_with("200x100x24", &[]);
+    let screen = screen(&server);
+    screen.exclude(&excluding("vault"));
+    let secret = server.window("vault", [49, 49, 50, 50]);
+    let of = |rects| Watcher::new(&screen, Target::MainDisplay, rects);
+    let (mut touched, mut beside, mut whole) = (of(&[[0, 0, 50, 50]]), of(&[[0, 0, 49, 50]]), of(&[]));
+    assert_eq!(touched.state(), State::Excluded);
+    assert_eq!((beside.picture().size(), whole.picture().size()), ((49, 50), (200, 100)));
+    secret.configure(ConfigureWindowAux::new().x(0).y(0).width(200).height(100));
+    assert_eq!([beside.state(), whole.state()], [State::Excluded; 2]);
+    drop(secret);
+    touched.wait_for(&shot_of(&RgbImage::new(50, 50)));
+}
+
+#[test]
 fn xwaylands_root_is_never_a_picture_but_its_windows_are() {
     let server = Xvfb::start_with("200x100x24", &[]);
     plug(&server, "XWAYLAND0", 0, 200);
@@ -151,7 +177,9 @@ fn xwaylands_root_is_never_a_picture_but_its_windows_are() {
 #[test]
 fn a_missing_display_variable_is_explained() {
     for (wayland, state) in [(true, State::Unsupported), (false, State::Disconnected)] {
-        let why = X11Screen::at(Address { display: None, wayland, patience: GENEROUS }).list().unwrap_err();
+        let why = X11Screen::at(Address { display: None, wayland, patience: GENEROUS }, Duration::MAX)
+            .list()
+            .unwrap_err();
         assert_eq!((why.state, why.message.contains("Wayland")), (state, wayland));
     }
 }

@@ -25,8 +25,8 @@ fn a_hung_server_is_stalled_and_never_unchanged() {
     let server = Xvfb::start();
     let window = server.window("hud", [0, 0, 80, 40]);
     let shown = shot_of(&window.show("1"));
-    let address = Address { patience: Duration::from_secs(2), ..screen(&server).address };
-    let mut watcher = Watcher::new(&X11Screen::at(address), Target::Window("hud".into()), &[]);
+    let address = Address { patience: Duration::from_secs(2), ..address(&server) };
+    let mut watcher = Watcher::new(&X11Screen::at(address, Duration::MAX), Target::Window("hud".into()), &[]);
     watcher.wait_for(&shown);
     server.freeze();
     assert_eq!([watcher.state(), watcher.state(), watcher.state()], [State::Stalled; 3]);
@@ -41,7 +41,7 @@ fn a_resting_source_lets_go_and_misses_nothing() {
     let mut watcher = Watcher::of_window(&server, "hud");
     watcher.picture();
     watcher.source.pace(None);
-    assert!(watcher.source.session.is_none());
+    assert!(watcher.source.link.lock().session.is_none());
     let shown = window.show("9");
     assert_eq!(watcher.shot(), shot_of(&shown));
 }
@@ -62,7 +62,7 @@ fn a_window_that_reopens_between_grabs_is_read_afresh() {
 fn a_restless_excluded_window_never_shows() {
     let server = Xvfb::start_with("200x100x24", &[]);
     let screen = screen(&server);
-    screen.exclude(&["vault".into()]);
+    screen.exclude(&excluding("vault"));
     let mut watcher = Watcher::new(&screen, Target::MainDisplay, &[]);
     let secret = server.window("vault", [0, 0, 30, 30]);
     thread::scope(|scope| {
@@ -102,10 +102,10 @@ fn pixels_come_through_a_tunnel_that_passes_no_descriptor() {
             let _ = far.shutdown(Shutdown::Both);
         });
     });
-    let screen = X11Screen::at(Address { display, ..screen(&server).address });
+    let screen = X11Screen::at(Address { display, ..address(&server) }, Duration::MAX);
     let mut watcher = Watcher::new(&screen, Target::Window("hud".into()), &[]);
     assert_eq!(watcher.shot(), shot_of(&shown));
-    assert!(!watcher.source.session.as_ref().unwrap().fetcher.shares_memory());
+    assert!(!watcher.shares_memory());
 }
 
 #[test]

@@ -1,7 +1,12 @@
 use x11rb::{
+    connection::Connection,
     protocol::{
+        Event,
         shape::{ConnectionExt as _, SK, SO},
-        xproto::{AtomEnum, ClipOrdering, ConfigureWindowAux, ConnectionExt as _, CreateWindowAux, PropMode},
+        xproto::{
+            AtomEnum, ClipOrdering, ConfigureWindowAux, ConnectionExt as _, CreateWindowAux, EventMask,
+            PropMode,
+        },
     },
     wrapper::ConnectionExt as _,
 };
@@ -77,6 +82,59 @@ fn what_a_program_has_not_drawn_is_a_state_and_not_the_cover() {
         window.fill([0, 0, 120, 50], RED);
         assert!(is_plain(&watcher.picture(), [255, 0, 0]));
     }
+}
+
+#[test]
+fn storage_that_was_filled_from_an_excluded_window_is_read_only_after_a_redraw() {
+    let server = Xvfb::start_with("300x200x24", &[]);
+    let screen = screen(&server);
+    for border in [0, 1] {
+        // It has no background, like the windows of SDL and OpenGL programs.
+        let window = server.unmapped_window(
+            "hud",
+            [0, 0, 100, 50],
+            CreateWindowAux::new().event_mask(EventMask::EXPOSURE),
+        );
+        window.configure(ConfigureWindowAux::new().border_width(border));
+        window.map();
+        let secret = server.window("Passwords - KeePassXC", [50, 0, 200, 200]);
+        secret.set_class("keepassxc", "KeePassXC");
+        // Two spellings of one target must both know what is unpainted.
+        let mut watchers = ["hud", "HU"].map(|text| Watcher::new(&screen, Target::Window(text.into()), &[]));
+        let was_exposed = || {
+            window.x.sync().unwrap();
+            let events = std::iter::from_fn(|| window.x.poll_for_event().unwrap());
+            events.filter(|event| matches!(event, Event::Expose(_))).count() > 0
+        };
+        for width in [120, 140] {
+            was_exposed();
+            assert_eq!(watchers.each_mut().map(Watcher::state), [State::Hidden; 2]);
+            assert!(was_exposed(), "the program was not asked to redraw");
+            window.fill([0, 0, 200, 50], RED);
+            assert!(watchers.iter_mut().all(|watcher| is_plain(&watcher.picture(), [255, 0, 0])));
+            window.fill([0, 0, 200, 50], RED);
+            window.resize(width, 50);
+        }
+    }
+}
+
+#[test]
+fn a_window_under_an_excluded_one_gives_its_own_pixels() {
+    let server = Xvfb::start_with("300x200x24", &[]);
+    let window = server.window("hud", [0, 0, 120, 60]);
+    let shown = window.show("1");
+    let secret = server.window("Unlock", [20, 10, 200, 100]);
+    secret.set_class("keepassxc", "KeePassXC");
+    let mut watcher = Watcher::of_window(&server, "hud");
+    assert_eq!(watcher.shot(), shot_of(&shown));
+    window.resize(150, 70);
+    let shown = window.show("2");
+    assert_eq!(watcher.shot(), shot_of(&shown));
+
+    // Some programs expose their own window each time that they want to draw.
+    window.x.clear_area(true, window.id, 0, 0, 0, 0).unwrap().check().unwrap();
+    window.fill([0, 0, 150, 70], RED);
+    assert!(is_plain(&watcher.picture(), [255, 0, 0]));
 }
 
 #[test]

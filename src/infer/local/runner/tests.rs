@@ -7,7 +7,7 @@ use super::*;
 use crate::{
     infer::{Decoding, Request, flight::Flight},
     model::EngineKind,
-    testing::{files, formula, on_tiny_models},
+    testing::{files, formula, on_tiny_models, tiny},
 };
 
 on_tiny_models!(attention_state_is_held_once_over_twenty_turns);
@@ -57,6 +57,18 @@ async fn attention_state_is_held_once_over_twenty_turns(settings: InferSettings)
 
         runner.take_turn(&mut cohort).unwrap();
         assert!(runner.settle(cohort.remove(0)).is_none());
-        messages.push(Message::text(Role::Assistant, replied.await.unwrap().unwrap().text));
+        messages.push(Message::text(Role::Assistant, replied.await.unwrap().unwrap().unwrap().text));
     }
+}
+
+#[tokio::test]
+async fn a_request_whose_sequence_cannot_be_forked_hears_the_engines_reason() {
+    let settings = tiny("lfm2-plain", EngineKind::Llama);
+    let mut runner = Runner::load(&files(&settings), &settings, Tally::default()).unwrap();
+    while runner.engine.fork(None).is_ok() {}
+    let (request, (reply, replied)) =
+        (Request::new(Query::about([], "Hello?"), Origin::Ask), oneshot::channel());
+    let ticket = Ticket { request, flight: Flight::new().0, cancel: CancellationToken::new(), reply };
+    assert!(runner.start(ticket, &mut Vec::new()).is_err());
+    assert_eq!(replied.await, Ok(Some(Err(InferError::Engine("every sequence is in use".to_owned())))));
 }

@@ -1,4 +1,4 @@
--- Version 1. docs/history.md describes it.
+-- Makes version 1 of an empty file. docs/history.md describes the newest version.
 
 CREATE TABLE readings (
     id INTEGER PRIMARY KEY,

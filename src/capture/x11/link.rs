@@ -1,0 +1,73 @@
+//! The one connection that all sources share, because an X server admits only a few hundred clients.
+
+use super::{
+    error::Error,
+    server::Server,
+    session::Session,
+    socket::{Address, Socket},
+};
+use crate::capture::{Exclusions, Unavailable};
+
+/// Connects when it is used, and again after a failure.
+pub struct Link {
+    address: Address,
+    /// Without a session, this is a socket on which the server owes us a reply.
+    socket: Option<Socket>,
+    pub session: Option<Session>,
+    /// How many sources are grabbing.
+    pub sources: usize,
+    /// How often the server has been lost. The next one may have other displays, and reuse window ids.
+    pub losses: u64,
+}
+
+impl Link {
+    pub fn new(address: Address) -> Self {
+        Self { address, socket: None, session: None, sources: 0, losses: 0 }
+    }
+
+    pub fn run<T>(
+        &mut self,
+        exclusions: Exclusions,
+        work: impl FnOnce(&mut Session) -> Result<T, Error>,
+    ) -> Result<T, Unavailable> {
+        let outcome = self.session().and_then(|session| {
+            session.exclude(exclusions);
+            work(session)
+        });
+        outcome.map_err(|error| {
+            match error {
+                Error::Unavailable(_) => {}
+                Error::Stalled => self.session = None,
+                _ => (self.session, self.socket, self.losses) = (None, None, self.losses + 1),
+            }
+            error.explain(&self.address)
+        })
+    }
+
+    /// Lets go of the windows that no source reads. With no source left it hangs up, since nothing would
+    /// read the events.
+    pub fn release_unused(&mut self) {
+        let Some(session) = &mut self.session else { return };
+        if self.sources == 0 || session.release_unused().is_err() {
+            (self.session, self.socket) = (None, None);
+        }
+    }
+
+    fn session(&mut self) -> Result<&mut Session, Error> {
+        let session = match self.session.take() {
+            Some(session) => session,
+            None => self.connect()?,
+        };
+        Ok(self.session.insert(session))
+    }
+
+    fn connect(&mut self) -> Result<Session, Error> {
+        // New connections would pile up in a hung server's backlog until connecting itself blocks.
+        if self.socket.as_ref().is_some_and(Socket::is_silent) {
+            return Err(Error::Stalled);
+        }
+        self.socket = None;
+        let socket = self.socket.insert(Socket::connect(&self.address)?).clone();
+        Ok(Session::new(Server::greet(socket)?))
+    }
+}

@@ -1,0 +1,39 @@
+//! The parts of the desktop that may show an excluded window.
+
+use std::{
+    mem,
+    time::{Duration, Instant},
+};
+
+use super::windows::Windows;
+use crate::{capture::Exclusions, picture::Rect};
+
+/// An excluded window's pixels outlast it while it fades out, or until what lay below is redrawn.
+const AFTERIMAGE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Masks {
+    current: Vec<Rect>,
+    /// Where excluded windows lately were, each with the time until which it stays masked.
+    afterimages: Vec<(Rect, Instant)>,
+}
+
+impl Masks {
+    /// A window's whole frame is masked, because its title bar tells what it holds. So is a part that
+    /// another window lies over, because a compositor may make that one translucent.
+    pub fn update(&mut self, windows: &Windows, exclusions: &Exclusions) {
+        let shown = windows.clients.iter().filter_map(|client| Some((client, windows.frames[client.layer]?)));
+        let frames = shown.filter(|(client, _)| exclusions.cover(&client.names)).map(|(_, frame)| frame);
+        let before = mem::replace(&mut self.current, frames.collect());
+        let left = before.into_iter().filter(|rect| !self.current.contains(rect));
+        self.afterimages.extend(left.map(|rect| (rect, Instant::now() + AFTERIMAGE)));
+    }
+
+    pub fn expire(&mut self) {
+        self.afterimages.retain(|(_, until)| Instant::now() < *until);
+    }
+
+    pub fn rects(&self) -> Vec<Rect> {
+        self.current.iter().chain(self.afterimages.iter().map(|(rect, _)| rect)).copied().collect()
+    }
+}

@@ -1,0 +1,41 @@
+//! Tells the readings of the built-in watch, which are not stored, from all others.
+//!
+//! That watch describes the whole display for a user who has set nothing up, so its text may be
+//! anything. Its name is not enough to know it by: a client or a config file can take the name over.
+
+use crate::{
+    config::Config,
+    watch::{Event, Reading},
+};
+
+pub struct BuiltIn {
+    name: Option<String>,
+    /// From this id on, readings under that name are another watch's.
+    ended_at: u64,
+}
+
+impl BuiltIn {
+    /// Takes the config that the daemon starts with, as a reload never brings the watch back.
+    pub fn of(config: &Config) -> Self {
+        let watch = config.watches.first().filter(|_| config.path.is_none());
+        Self { name: watch.map(|watch| watch.name.clone()), ended_at: u64::MAX }
+    }
+
+    /// Notes a reload, after which the next reading has `next_id`.
+    pub fn reloaded(&mut self, config: &Config, next_id: u64) {
+        if config.path.is_some() {
+            self.ended_at = self.ended_at.min(next_id);
+        }
+    }
+
+    /// Gives the event's reading if it is to be stored. Takes every event, in order.
+    pub fn filter<'e>(&mut self, event: &'e Event) -> Option<&'e Reading> {
+        let has_name = self.name.as_deref() == event.watch().map(|name| &**name);
+        match event {
+            Event::Reading(reading) if !has_name || reading.id >= self.ended_at => return Some(reading),
+            Event::Removed { .. } if has_name => self.name = None,
+            _ => {}
+        }
+        None
+    }
+}
