@@ -14,6 +14,13 @@ VENV = $(CARGO_TARGET_DIR)/venv
 # Tests build glanced itself quickly and with its assertions, on the optimised dependencies.
 CHECKED = $(addprefix --config profile.release.package.glanced.,opt-level=0 debug-assertions=true overflow-checks=true)
 
+# A test is counted as ignored unless its optional input is listed here. CI on Linux lists both programs
+# without looking, so that their tests fail if one is missing.
+has_program = $(or $(and $(CI),$(filter Linux,$(shell uname -s))),$(shell command -v $1 || command -v "$(CARGO_TARGET_DIR)/$2/bin/$1"))
+TEST_INPUTS = $(if $(call has_program,grpcurl,grpcurl),grpcurl) \
+	$(if $(LLAMA_SERVER)$(call has_program,llama-server,llama.cpp),llama-server) \
+	$(notdir $(wildcard ../shared/models ../shared/traces)) $(if $(GLANCED_TRACES),traces)
+
 SOURCES = $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
 PYTHON_FILES = $(filter %.py,$(SOURCES))
 SHELL_FILES = .ci/run $(filter %.sh,$(SOURCES))
@@ -27,7 +34,7 @@ demo: build ## Set up, build, and watch a HUD that glanced draws itself
 	"$(GLANCED)" demo
 
 test: lint test-tools node_modules/.package-lock.json $(VENV)/ready ## Set up, lint, and run the tests
-	$(CARGO) test --release $(CARGO_FLAGS) $(CHECKED) $(MLX_TEST_FLAGS)
+	GLANCED_TEST_INPUTS="$(strip $(TEST_INPUTS))" $(CARGO) test --release $(CARGO_FLAGS) $(CHECKED) $(MLX_TEST_FLAGS)
 
 install: build-tools ## Set up, build, and install glanced in Cargo's bin folder
 	$(CARGO) install --path . --force $(CARGO_FLAGS)

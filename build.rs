@@ -11,7 +11,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     if env::var("CARGO_CFG_TARGET_OS")? == "macos" {
         link_on_macos();
     }
+    declare_test_inputs();
     compile_service()
+}
+
+/// Sets `cfg(has = "…")` for each optional input that `make test` found. Tests that lack theirs are ignored.
+fn declare_test_inputs() {
+    println!("cargo:rerun-if-env-changed=GLANCED_TEST_INPUTS");
+    println!(r#"cargo:rustc-check-cfg=cfg(has, values("grpcurl", "llama-server", "models", "traces"))"#);
+    for input in env::var("GLANCED_TEST_INPUTS").unwrap_or_default().split_whitespace() {
+        println!("cargo:rustc-cfg=has={input:?}");
+    }
 }
 
 fn link_on_macos() {
@@ -47,7 +57,7 @@ fn compile_service() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         .build_client(false)
         .extern_path(".glanced.v1", "crate::proto")
-        .codec_path("crate::serve::codec::BoundedCodec")
+        .codec_path("crate::grpc::codec::BoundedCodec")
         .out_dir(server_dir)
         .compile_fds(descriptors)?;
     Ok(())

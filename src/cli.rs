@@ -23,34 +23,28 @@ mod unload;
 mod watch;
 
 mod address;
+mod common;
 mod events;
+mod explain;
 mod flags;
 mod output;
 mod past;
 mod progress;
-mod signals;
+mod serve;
 
 use std::{
-    error::Error,
     io::{self, IsTerminal},
-    path::PathBuf,
     process::ExitCode,
 };
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
-use tonic::Status;
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
-use self::address::{Address, Client};
-use crate::json;
+use self::{common::Common, explain::explain};
 
-/// Capture and the model have threads of their own, which leaves these little to do.
+/// The async runtime's threads. They are few, as capture and the model have their own.
 const ASYNC_THREADS: usize = 2;
-
-/// In mid-stream, the transport reports a missed ping just as it does a closed socket.
-const CONNECTION_LOST: &str =
-    "the connection to the daemon broke: it has ended, or is suspended or hung; resume or restart it";
 
 /// Watches regions of a screen, asks a local vision-language model about the ones that changed, and
 /// streams the answers.
@@ -109,26 +103,6 @@ enum Command {
     Man(man::Args),
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Options of every command")]
-struct Common {
-    #[command(flatten)]
-    address: Address,
-    /// Print one JSON object a line
-    #[arg(long, global = true)]
-    json: bool,
-}
-
-impl Common {
-    fn socket(&self) -> io::Result<PathBuf> {
-        self.address.socket()
-    }
-
-    async fn connect(&self) -> Result<Client> {
-        self.address.connect().await
-    }
-}
-
 /// The `glanced` program.
 pub fn main() -> ExitCode {
     match start(Cli::parse()) {
@@ -174,22 +148,10 @@ impl Command {
             Self::Pause(watch) => pause::run(watch.name, common).await,
             Self::Resume(watch) => resume::run(watch.name, common).await,
             Self::Remove(watch) => remove::run(watch.name, common).await,
-            Self::Completions(args) => completions::run(&args),
-            Self::Man(args) => man::run(&args),
+            Self::Completions(args) => completions::run(&args, Cli::command()),
+            Self::Man(args) => man::run(&args, Cli::command()),
             Self::Unload => unload::run(common).await,
         }
-    }
-}
-
-/// An error and its causes in one sentence, leaving out those that it already quotes.
-fn explain(error: &anyhow::Error) -> String {
-    match error.downcast_ref::<Status>() {
-        // Only a status that the transport made up has a source.
-        Some(status) if status.source().is_some() => CONNECTION_LOST.to_owned(),
-        Some(status) => status.message().to_owned(),
-        None => error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |told, cause| {
-            if told.contains(&cause) { told } else { format!("{told}: {cause}") }
-        }),
     }
 }
 

@@ -27,7 +27,7 @@ use std::{
 use tonic::transport::{Channel, Endpoint};
 
 pub use self::tcp::{Bearer, TcpClient, TcpError, connect_tcp};
-use crate::{paths, proto::glanced_client::GlancedClient};
+use crate::{os::paths, proto::glanced_client::GlancedClient};
 
 /// h2 hangs up once unread small messages have cost it half of this, at 256 bytes each. The default
 /// would end a stalled subscription before the daemon had begun to skip for it.

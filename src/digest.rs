@@ -11,8 +11,8 @@ use sha2::{Digest as _, Sha256};
 pub struct Digest([u8; 32]);
 
 impl Digest {
-    /// Digests whatever `Hash` feeds. That is unambiguous, as `Hash` must be prefix-free, but it
-    /// differs between platforms and compilers: a digest that is stored must be of bytes alone.
+    /// Hashes the bytes that `Hash` writes. They are unambiguous, since `Hash` must be prefix-free, but they
+    /// differ between platforms and compilers. So use `of_bytes` for a digest that is stored.
     pub fn of(value: &impl Hash) -> Self {
         let mut hasher = Sha(Sha256::new());
         value.hash(&mut hasher);
@@ -43,7 +43,7 @@ impl Hasher for Sha {
         self.0.update(bytes);
     }
 
-    /// `Digest::of` takes all 256 bits instead.
+    /// This is never called: `Digest::of` takes all 256 bits from the inner hasher.
     fn finish(&self) -> u64 {
         0
     }

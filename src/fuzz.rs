@@ -14,7 +14,7 @@ use crate::{
     value::{Bounds, Kind, Pattern, Schema},
 };
 
-/// Feeds damaged samples to `parse`, which says whether it took one. A panic is a finding.
+/// Feeds mutated samples to `parse`, which returns whether it accepted one. Any panic fails the test.
 pub fn run(quick: u64, samples: &[impl AsRef<[u8]>], mut parse: impl FnMut(&[u8]) -> bool) {
     assert!(samples.iter().all(|sample| parse(sample.as_ref())), "a sound sample was refused");
     let (mut taken, mut refused) = (0, 0);

@@ -1,29 +1,38 @@
-//! Questions in, answers out: the answer cache, and behind it the model, here or on a server.
+//! Prompt in, text out: the answer cache, and behind it the model, here or on a server.
 
-mod answer;
-mod answers;
 mod backend;
+mod cache;
+mod completion;
 mod decode;
 mod error;
 mod flight;
 mod local;
-mod reading;
 mod remote;
 mod request;
 mod settings;
 mod status;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
 use dashmap::{DashMap, Entry};
 use tokio::sync::{RwLockWriteGuard, Semaphore, watch};
 
-pub use self::{answer::*, error::*, flight::Answering, remote::BaseUrl, request::*, settings::*, status::*};
 use self::{
-    answers::Answers,
     backend::{Backend, Setup},
+    cache::AnswerCache,
     flight::Flight,
-    reading::Readings,
+    status::Tally,
+};
+pub use self::{
+    completion::{Completion, Progress, Stop, Work},
+    error::{InferError, RemoteError},
+    flight::Completing,
+    remote::BaseUrl,
+    request::{Attempt, Decoding, Message, Origin, Part, Query, Request, Role, Sampling},
+    settings::{CacheBudgets, InferSettings, RemoteSettings},
+    status::{Counters, ModelState},
 };
 pub use crate::engine::Hardware;
 use crate::{
@@ -31,29 +40,28 @@ use crate::{
     limits::{self, OverLimit},
 };
 
+/// The handle to the model. It is cheap to clone.
 #[derive(Clone)]
-pub struct Infer(Arc<Front>);
+pub struct Infer(Arc<Shared>);
 
-/// Everything ahead of the model's queue, so that a hit never waits for the worker.
-struct Front {
-    answers: Arc<Answers>,
+/// Everything ahead of the model's queue, so that a cache hit never waits for the worker.
+struct Shared {
+    answers: Arc<AnswerCache>,
     flights: DashMap<Digest, Flight>,
-    ask_places: Arc<Semaphore>,
+    queued_asks: Arc<Semaphore>,
     tally: Tally,
-    readings: Readings,
     backend: Backend,
 }
 
 impl Infer {
-    /// Loads nothing yet.
+    /// Starts the worker. The model is loaded when it is first needed.
     pub fn start(settings: InferSettings) -> Self {
-        let (answers, tally) = (Arc::new(Answers::new(settings.budgets.answers)), Tally::default());
-        Self(Arc::new(Front {
+        let (answers, tally) = (Arc::new(AnswerCache::new(settings.budgets.answers)), Tally::default());
+        Self(Arc::new(Shared {
             backend: Backend::start(settings, answers.clone(), tally.clone()),
             answers,
-            readings: Readings::new(tally.clone()),
             flights: DashMap::new(),
-            ask_places: Arc::new(Semaphore::new(limits::QUEUED_ASKS.most)),
+            queued_asks: Arc::new(Semaphore::new(limits::QUEUED_ASKS.most)),
             tally,
         }))
     }
@@ -104,50 +112,42 @@ impl Infer {
         Counters { answer_bytes: self.0.answers.bytes(), queued, ..counters }
     }
 
-    /// Never waits, though it hashes any picture whose digest is not yet known.
-    pub fn ask(&self, request: Request) -> Answering {
-        self.admit(request).unwrap_or_else(|error| Answering::ready(Err(error)))
+    /// Starts a request. It never waits, though it hashes any picture whose digest is not yet known.
+    pub fn complete(&self, request: Request) -> Completing {
+        self.admit(request).unwrap_or_else(|error| Completing::ready(Err(error)))
     }
 
-    /// The answer, if it takes no work. Starts none.
-    pub fn cached(&self, mut request: Request) -> Option<Answer> {
-        reading::of_blank(&request.query).or_else(|| {
-            let answer = self.0.answers.get(complete(&mut request, &self.0.backend.setup().settings)?)?;
-            self.0.tally.update(|counters| counters.answer_hits += 1);
-            Some(answer)
-        })
+    /// Looks the request up in the answer cache, and starts no work.
+    pub fn cached(&self, mut request: Request) -> Option<Completion> {
+        self.0.look_up(cache_key(&mut request, &self.0.backend.setup().settings)?, request.query.attempt)
     }
 
-    fn admit(&self, mut request: Request) -> Result<Answering, InferError> {
-        let front = &self.0;
-        let setup = front.backend.setup();
+    fn admit(&self, mut request: Request) -> Result<Completing, InferError> {
+        let shared = &self.0;
+        let setup = shared.backend.setup();
         request.query.check()?;
-        if let Some(answer) = reading::of_blank(&request.query) {
-            return Ok(Answering::ready(Ok(answer)));
-        }
-        let Some(key) = complete(&mut request, &setup.settings) else {
+        let Some(key) = cache_key(&mut request, &setup.settings) else {
             return Ok(self.launch(request, None, setup)?.1);
         };
 
-        // A flight stores its answer before it leaves the table, so with its entry held, a request
+        // A flight stores its completion before it leaves the table, so with its entry held, a request
         // finds one or the other.
-        let entry = front.flights.entry(key);
-        if let Some(answer) = front.answers.get(key) {
-            front.tally.update(|counters| counters.answer_hits += 1);
-            return Ok(Answering::ready(Ok(answer)));
+        let entry = shared.flights.entry(key);
+        if let Some(completion) = shared.look_up(key, request.query.attempt) {
+            return Ok(Completing::ready(Ok(completion)));
         }
         match entry {
             Entry::Occupied(flight) => {
-                front.tally.update(|counters| counters.answers_shared += 1);
+                shared.tally.update(|counters| counters.answers_shared += 1);
                 if request.origin == Origin::Ask {
-                    front.backend.promote(flight.get());
+                    shared.backend.promote(flight.get());
                 }
                 Ok(flight.get().follow())
             }
-            Entry::Vacant(place) => {
-                let (flight, answering) = self.launch(request, Some(key), setup)?;
-                place.insert(flight);
-                Ok(answering)
+            Entry::Vacant(vacant) => {
+                let (flight, completing) = self.launch(request, Some(key), setup)?;
+                vacant.insert(flight);
+                Ok(completing)
             }
         }
     }
@@ -157,62 +157,77 @@ impl Infer {
         request: Request,
         key: Option<Digest>,
         setup: Arc<Setup>,
-    ) -> Result<(Flight, Answering), InferError> {
-        // Watches need no places: each has at most two requests.
-        let place = (request.origin == Origin::Ask).then(|| self.0.ask_places.clone().try_acquire_owned());
+    ) -> Result<(Flight, Completing), InferError> {
+        // Only asks count against the queue limit, since a watch has at most two requests in flight. An
+        // ask's second look was admitted with its first.
+        let attempt = request.query.attempt;
+        let is_limited = request.origin == Origin::Ask && attempt == Attempt::First;
         let full = |_| OverLimit { limit: limits::QUEUED_ASKS, found: limits::QUEUED_ASKS.most + 1 };
-        let place = place.transpose().map_err(full)?;
-        let (flight, answering) = Flight::new();
-        let (front, flown) = (self.0.clone(), flight.clone());
-        front.tally.update(|counters| counters.answer_misses += 1);
+        let permit =
+            is_limited.then(|| self.0.queued_asks.clone().try_acquire_owned()).transpose().map_err(full)?;
+        let (flight, completing) = Flight::new();
+        let (shared, running) = (self.0.clone(), flight.clone());
+        shared.tally.update(|counters| match attempt {
+            Attempt::First => counters.answer_misses += 1,
+            Attempt::SecondLook => counters.second_looks += 1,
+        });
         tokio::spawn(async move {
-            let result = front.fly(request, key, &setup, &flown).await;
-            drop(place);
+            let result = shared.run(request, key, &setup, &running).await;
+            drop(permit);
             if let Some(result) = result {
-                flown.land(result);
+                running.finish(result);
             }
         });
-        Ok((flight, answering))
+        Ok((flight, completing))
     }
 }
 
-/// Fills in the daemon's defaults, and gives the answer's key unless the caches are off.
-fn complete(request: &mut Request, settings: &InferSettings) -> Option<Digest> {
+/// Fills in the daemon's defaults, and returns the request's key unless the caches are off.
+fn cache_key(request: &mut Request, settings: &InferSettings) -> Option<Digest> {
     request.query.decoding.max_tokens.get_or_insert(settings.max_tokens);
     request.no_cache |= settings.no_cache;
     (!request.no_cache).then(|| Digest::of(&(settings.answer_source(), &request.query)))
 }
 
-impl Front {
+impl Shared {
+    /// Counts a hit once for each question, however many looks its answer took.
+    fn look_up(&self, key: Digest, attempt: Attempt) -> Option<Completion> {
+        let completion = self.answers.get(key)?;
+        self.tally.update(|counters| counters.answer_hits += u64::from(attempt == Attempt::First));
+        Some(completion)
+    }
+
     /// Runs a request for as long as anyone follows it.
-    async fn fly(
+    async fn run(
         &self,
         request: Request,
         key: Option<Digest>,
         setup: &Arc<Setup>,
         flight: &Flight,
-    ) -> Option<Result<Answer, InferError>> {
+    ) -> Option<Result<Completion, InferError>> {
         let epoch = self.answers.epoch();
-        let complete = |request, flight| self.backend.complete(request, flight);
+        // The text of a value is not final until it ends, so only free text is streamed.
+        let streamed = if request.query.wants_value() { flight.without_text() } else { flight.clone() };
         let result = tokio::select! {
-            result = self.readings.answer(request, flight, complete) => result,
+            result = self.backend.complete(request, streamed) => result,
             () = self.abandoned(key, flight) => {
                 self.tally.update(|counters| counters.cancelled += 1);
                 return None;
             }
         };
         if let Some(key) = key {
-            // After a change of settings, the answer may be another model's than the key says.
-            if let Some((answer, true)) =
+            // After a change of settings, the completion may be another model's than the key says.
+            if let Some(completion) =
                 result.as_ref().ok().filter(|_| Arc::ptr_eq(setup, &self.backend.setup()))
             {
-                self.answers.insert(key, answer, epoch);
+                self.answers.insert(key, completion, epoch);
             }
             self.flights.remove(&key);
         }
-        Some(result.map(|(answer, _)| answer))
+        Some(result)
     }
 
+    /// Returns once nobody follows the flight, and it has left the table.
     async fn abandoned(&self, key: Option<Digest>, flight: &Flight) {
         loop {
             flight.unfollowed().await;
@@ -224,6 +239,3 @@ impl Front {
         }
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -7,29 +7,33 @@ pub mod client;
 pub mod proto;
 
 mod capture;
-mod child;
 mod cli;
 mod config;
+mod daemon;
 mod digest;
 mod draw;
 mod engine;
+mod events;
 #[cfg(test)]
 mod fuzz;
+mod grpc;
+mod http;
 mod infer;
-mod json;
 mod limits;
 mod model;
-mod paths;
+mod os;
 mod picture;
+mod read;
 mod retry_after;
-mod serve;
+mod secret;
 mod service;
 mod sink;
+mod spec;
 #[cfg(test)]
 mod testing;
-mod unsaved;
 mod value;
 mod watch;
+mod wire;
 
 #[doc(hidden)]
 pub use self::cli::main;

@@ -1,6 +1,7 @@
-//! Models: where their files come from, and how each family wants its prompts and pictures.
+//! Finds a model's files, and builds the prompts and image inputs that its family expects.
 
 mod checkpoint;
+mod disk;
 mod facts;
 mod family;
 mod files;
@@ -8,29 +9,32 @@ mod files;
 mod fuzz;
 pub mod gguf;
 mod hub;
+mod image_facts;
 mod import;
+mod load_context;
 mod message;
 mod prompt;
-mod task;
+mod recipe;
 mod template;
 mod view;
 mod vocabulary;
 
-use std::fmt;
+use std::{fmt, io, path::Path};
 
 pub use self::checkpoint::Checkpoint;
 #[cfg(feature = "mlx")]
-pub use self::checkpoint::{Config as CheckpointConfig, Layer, config::Quantisation};
-pub use self::facts::{Facts, ImageFacts, Lfm2Images, perceptron_modules};
+pub use self::checkpoint::{CheckpointConfig, Layer, config::Quantisation};
+pub use self::facts::{Facts, mlp_modules};
 pub use self::files::{ModelFiles, Weights, resolve};
+pub use self::image_facts::{ImageFacts, Lfm2Images};
 pub use self::message::{Message, Part, Role};
-pub use self::prompt::{PromptError, PromptStyle, Prompter, Segment};
-pub use self::task::{Look, Task};
+pub use self::prompt::{PromptError, PromptStyle, Prompter, Segment, length};
+pub use self::recipe::{Attempt, Prefill, second_view};
 pub use self::view::{Framing, View};
 pub use self::vocabulary::{Token, TokenKind, Vocabulary};
 
 pub const DEFAULT_MODEL: &str = "LiquidAI/LFM2.5-VL-450M";
-/// Small and openly licensed: what `demo` uses when the hub refuses the default.
+/// A small, openly licensed model, which `demo` uses when the hub refuses the default one.
 pub const FALLBACK_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 
 /// A model as the user chose it.
@@ -38,7 +42,7 @@ pub const FALLBACK_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 pub struct ModelChoice {
     /// A hub name, a folder or a GGUF file.
     pub name: String,
-    /// Such as `Q4_K_M`, in any letter case. The default is `Q8_0`.
+    /// The quantisation, such as `Q4_K_M`, in any letter case. The default is `Q8_0`.
     pub quant: Option<String>,
     pub engine: EngineKind,
 }
@@ -47,7 +51,7 @@ pub struct ModelChoice {
 pub enum EngineKind {
     Llama,
     Mlx,
-    /// Nobody chose: MLX for the models that it runs, and llama.cpp for the others.
+    /// The user named no engine, so MLX runs the models that it supports and llama.cpp the others.
     #[value(skip)]
     PreferMlx,
 }
@@ -71,28 +75,13 @@ impl fmt::Display for EngineKind {
     }
 }
 
-/// How finely a request's pictures are shown to the model. Part of every key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Detail {
-    /// The most soft tokens that one view may cost; by default the checkpoint's own figure.
-    pub image_tokens: Option<u32>,
-    /// Whether a large picture is cut into tiles, or shrunk to one view.
-    pub tiles: bool,
-}
-
-impl Default for Detail {
-    fn default() -> Self {
-        Self { image_tokens: None, tiles: true }
-    }
-}
-
 /// A step of getting a model ready, for status lines and progress bars.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoadProgress {
-    /// Such as "downloading model.safetensors".
+    /// What is being done, such as "downloading model.safetensors".
     pub step: String,
     pub done_bytes: u64,
-    /// Zero where the step has no known size.
+    /// This is zero if the step's size is unknown.
     pub total_bytes: u64,
 }
 
@@ -107,4 +96,14 @@ pub enum ModelError {
     /// The files are there, but are incomplete, corrupt or of an unsupported kind.
     #[error("{0}")]
     Unusable(String),
+}
+
+impl ModelError {
+    fn unusable<E: fmt::Display>(path: &Path) -> impl Fn(E) -> Self {
+        move |problem| Self::Unusable(format!("cannot use {}: {problem:#}", path.display()))
+    }
+
+    fn disk(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |error| Self::Unavailable(format!("{}: {error}", path.display()))
+    }
 }

@@ -1,4 +1,4 @@
-//! Decoded pixels, the form in which every image travels.
+//! Decoded images, and the operations on their pixels.
 
 mod codec;
 mod contrast;
@@ -17,14 +17,14 @@ use rayon::prelude::*;
 pub use self::{codec::DecodeError, rect::Rect, resize::Filter};
 use crate::digest::Digest;
 
-/// A frame is hashed in stripes, side by side. A HUD's crop is one stripe, and wakes no thread.
+/// A picture is hashed in parallel, in chunks of this size. A small crop is one chunk, and wakes no thread.
 const STRIPE_BYTES: usize = 512 << 10;
 
 /// An immutable 8-bit RGB image that is cheap to clone.
 #[derive(Clone)]
-pub struct Picture(Arc<Pixels>);
+pub struct Picture(Arc<PictureData>);
 
-struct Pixels {
+struct PictureData {
     image: RgbImage,
     digest: OnceLock<Digest>,
 }
@@ -50,17 +50,18 @@ impl Picture {
         Rect { x: 0, y: 0, width: self.width(), height: self.height() }
     }
 
-    /// Rows from the top, with no padding.
+    /// Returns the pixels row by row from the top, with no padding.
     pub fn rgb(&self) -> &[u8] {
         self.image().as_raw()
     }
 
-    /// Covers the size and every pixel, and is kept once it is known.
+    /// Hashes the size and every pixel. The result is cached.
     pub fn digest(&self) -> Digest {
         if let Some(known) = self.0.digest.get() {
             return *known;
         }
-        // Not inside `get_or_init`: while this thread waits, rayon may have it ask for the same digest.
+        // Hashing inside `get_or_init` could deadlock: rayon may give this thread a job that needs the
+        // digest.
         let stripes: Vec<_> = self.rgb().par_chunks(STRIPE_BYTES).map(Digest::of_bytes).collect();
         *self.0.digest.get_or_init(|| Digest::of(&(self.size(), stripes)))
     }
@@ -80,6 +81,10 @@ impl Picture {
         RgbImage::from_raw(rect.width, rect.height, rgb).map(Self::from)
     }
 
+    pub fn is_black(&self) -> bool {
+        self.rgb().starts_with(&[0; 3]) && self.is_uniform()
+    }
+
     /// Whether every pixel has the same colour.
     pub fn is_uniform(&self) -> bool {
         let rgb = self.rgb();
@@ -89,7 +94,7 @@ impl Picture {
 
 impl From<RgbImage> for Picture {
     fn from(image: RgbImage) -> Self {
-        Self(Arc::new(Pixels { image, digest: OnceLock::new() }))
+        Self(Arc::new(PictureData { image, digest: OnceLock::new() }))
     }
 }
 

@@ -60,7 +60,7 @@ pub trait Manager {
 
     fn start(&self) -> Vec<Step>;
 
-    /// Until the next start or login.
+    /// Stops the service until the next start or login.
     fn stop(&self) -> Vec<Step>;
 
     /// A call whose output gives the daemon's process id, and the text just before that id.

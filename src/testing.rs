@@ -10,7 +10,7 @@ use image::{Rgb, RgbImage};
 use serde_json::Value;
 
 use crate::{
-    engine::{self, Engine, EngineOptions, Grain},
+    engine::{self, BatchLimits, Engine, EngineOptions},
     infer::InferSettings,
     model::{self, EngineKind, FALLBACK_MODEL, Message, ModelChoice, ModelFiles, Part, Prompter, Role},
     picture::Picture,
@@ -18,6 +18,11 @@ use crate::{
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+/// Holds the configs, templates and tensor lists of published models, which are not ours to include.
+pub fn published_models() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/models")
 }
 
 /// A tiny random model, unquantised so that only the engine's own rounding remains.
@@ -30,13 +35,13 @@ pub fn smolvlm() -> InferSettings {
     settings(ModelChoice { name: FALLBACK_MODEL.to_owned(), quant: None, engine: EngineKind::Llama })
 }
 
-/// Tests run side by side, and ggml's threads spin while they wait for each other. Counts of work
-/// are those of a CPU's grain, whatever the device.
+/// Uses one thread, because tests run in parallel and ggml's threads spin while they wait for each other. The
+/// batch limits are a CPU's on any device, so that counts of work are the same everywhere.
 fn settings(model: ModelChoice) -> InferSettings {
     InferSettings {
         model,
         threads: Some(1),
-        grain: Some(Grain::CPU),
+        batch_limits: Some(BatchLimits::CPU),
         max_tokens: 8,
         ..InferSettings::default()
     }
@@ -53,7 +58,7 @@ pub struct Loaded {
     pub prompter: Prompter,
 }
 
-/// A model with no caches or worker round it.
+/// Loads a model's engine and prompter alone, without the caches or the worker thread.
 pub fn load(settings: &InferSettings) -> Loaded {
     let files = files(settings);
     let options = EngineOptions { threads: 1, context: settings.context, sequences: 8 };

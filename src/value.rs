@@ -3,7 +3,6 @@
 mod grammar;
 mod numeral;
 mod parse;
-mod question;
 mod schema;
 
 #[cfg(test)]
@@ -13,12 +12,7 @@ use std::hash::{Hash, Hasher};
 
 pub use serde_json::Value;
 
-pub use self::{
-    grammar::Pattern,
-    parse::says_nothing,
-    question::{Subject, is_count},
-    schema::Schema,
-};
+pub use self::{grammar::Pattern, parse::says_nothing, schema::Schema};
 use crate::limits::OverLimit;
 
 /// What a watch or a typed ask expects.
@@ -34,7 +28,7 @@ pub enum Kind {
     Json(Schema),
 }
 
-/// Both ends are included. The model never hears of them, or it would bend a value to fit.
+/// The least and greatest valid number. The model is not told them, or it would bend a value to fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bounds {
     pub min: Option<Finite>,
@@ -68,6 +62,11 @@ impl Hash for Finite {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.to_bits().hash(state);
     }
+}
+
+/// A value as people write it: text has no quotes.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Why a pattern or a schema cannot be used.

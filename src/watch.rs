@@ -1,27 +1,18 @@
-//! A watch's life: schedule, crop, gate, typed value, events.
+//! Frames in, readings out: the schedule, the change gate, and each watch's requests.
 //!
 //! ```text
-//! sources ──► camera ──► eye ──► reader ──► infer
-//! (ticks)     (grabs)    (gate)  (requests)
-//!                         └───────┴──► hub ──► subscriptions
+//! scheduler ─► capture thread ─► change detector ─► read loop ─► read
+//!                                  (the gate)           │
+//!                                       └───────────────┴──► events
 //! ```
 
-mod answerer;
-mod camera;
-mod event;
-mod eye;
+mod capture_thread;
+mod detector;
 mod gate;
-mod hub;
 mod playback;
-mod reader;
-mod record;
+mod read_loop;
 mod schedule;
-mod settle;
-mod sources;
-mod status;
-mod subscription;
-mod tap;
-
+mod scheduler;
 #[cfg(test)]
 mod tests;
 
@@ -34,188 +25,157 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 pub use self::{
-    answerer::Answerer,
-    camera::Camera,
-    event::{Event, Freshness, Reading},
+    capture_thread::CaptureThread,
     playback::{Pace, Playback},
-    reader::query,
-    status::{CaptureState, WatchCounters, WatchError, WatchStatus},
-    subscription::{HEARTBEAT, Present, Subscription},
-    tap::Tap,
 };
-use self::{eye::Eye, hub::Hub, sources::Sources};
+use self::{detector::ChangeDetector, scheduler::Scheduler};
 use crate::{
-    capture::{Screen, Target},
-    config::{Config, WatchConfig},
+    capture::{Exclusions, Screen},
+    events::{Bus, WatchError, WatchStatus},
     limits,
     picture::Picture,
+    read::{Memory, ValueReader},
+    spec::{Target, WatchSpec},
 };
 
-/// All the watches of one screen.
+/// All the watches of one screen. It is cheap to clone.
 #[derive(Clone)]
 pub struct Watches(Arc<Shared>);
 
 struct Shared {
     screen: Arc<dyn Screen>,
-    answerer: Arc<dyn Answerer>,
+    reader: Arc<dyn ValueReader>,
     runtime: Handle,
-    hub: Arc<Hub>,
+    bus: Arc<Bus>,
     /// Held for the whole of an operation, so that operations never interleave.
     running: Mutex<Running>,
 }
 
 struct Running {
-    /// Of the watches that are not paused.
-    eyes: BTreeMap<String, Arc<Eye>>,
-    sources: Sources,
+    watches: BTreeMap<String, Entry>,
+    scheduler: Scheduler,
     /// The watches as the config file last gave them, whatever clients have done since.
-    applied: Vec<WatchConfig>,
+    applied: Vec<WatchSpec>,
+}
+
+struct Entry {
+    spec: Arc<WatchSpec>,
+    memory: Memory,
+    /// `None` while the watch is paused.
+    detector: Option<Arc<ChangeDetector>>,
 }
 
 impl Watches {
-    /// Starts with no watches, inside a tokio runtime. The first reading gets `first_id`.
-    pub fn start(screen: Arc<dyn Screen>, answerer: impl Answerer, first_id: u64) -> Self {
+    /// Starts with no watches. It must be called inside a tokio runtime.
+    pub fn start(screen: Arc<dyn Screen>, reader: impl ValueReader, bus: Arc<Bus>) -> Self {
         let runtime = Handle::current();
-        let hub = Hub::new(first_id);
-        runtime.spawn(hub.detect_suspends());
-        let sources = Sources::new(screen.clone(), runtime.clone(), hub.resumes());
-        let running = Mutex::new(Running { eyes: BTreeMap::new(), sources, applied: Vec::new() });
-        Self(Arc::new(Shared { screen, answerer: Arc::new(answerer), runtime, hub, running }))
+        runtime.spawn(bus.detect_suspends());
+        let scheduler = Scheduler::new(screen.clone(), runtime.clone(), bus.resumes());
+        let running = Mutex::new(Running { watches: BTreeMap::new(), scheduler, applied: Vec::new() });
+        Self(Arc::new(Shared { screen, reader: Arc::new(reader), runtime, bus, running }))
     }
 
-    /// Follows a config file's `exclude` and watches. Only what differs from the last config is
-    /// touched. Past the limit on watches, nothing is.
-    pub fn apply(&self, config: &Config) -> Result<(), WatchError> {
+    /// Follows a config file's watches and `exclude`. Only what differs from the last config is
+    /// touched, and nothing is if the result would be past the limit on watches.
+    pub fn apply(&self, watches: &[WatchSpec], exclude: &Exclusions) -> Result<(), WatchError> {
         self.operate(|running| {
-            let named: HashSet<_> = config.watches.iter().map(|watch| watch.name.as_str()).collect();
-            let mut others = self.status();
-            others.retain(|watch| !named.contains(watch.config.name.as_str()));
+            let named: HashSet<_> = watches.iter().map(|watch| watch.name.as_str()).collect();
+            let mut others = self.0.bus.status();
+            others.retain(|watch| !named.contains(watch.spec.name.as_str()));
             let (dropped, kept): (Vec<_>, Vec<_>) = others.into_iter().partition(|watch| watch.from_file);
             limits::WATCHES.check(named.len() + kept.len())?;
-
-            self.0.screen.exclude(&config.exclude);
+            self.0.screen.exclude(exclude);
             for watch in dropped {
-                running.eyes.remove(&watch.config.name);
-                self.0.hub.remove(&watch.config.name);
+                running.watches.remove(&watch.spec.name);
+                self.0.bus.remove(&watch.spec.name);
             }
-            for watch in &config.watches {
+            for watch in watches {
                 if !running.applied.contains(watch) {
                     self.define(running, watch.clone(), true)?;
                 }
             }
-            running.applied.clone_from(&config.watches);
+            running.applied = watches.to_vec();
             Ok(())
         })
     }
 
-    pub fn add(&self, config: WatchConfig) -> Result<WatchStatus, WatchError> {
-        self.operate(|running| match self.0.hub.status_of(&config.name) {
-            Ok(_) => Err(WatchError::Exists(config.name)),
-            Err(_) => self.define(running, config, false),
+    pub fn add(&self, spec: WatchSpec) -> Result<WatchStatus, WatchError> {
+        self.operate(|running| match self.0.bus.status_of(&spec.name) {
+            Ok(_) => Err(WatchError::Exists(spec.name)),
+            Err(_) => self.define(running, spec, false),
         })
     }
 
     /// Replaces every setting of the watch with the same name.
-    pub fn change(&self, config: WatchConfig) -> Result<WatchStatus, WatchError> {
+    pub fn change(&self, spec: WatchSpec) -> Result<WatchStatus, WatchError> {
         self.operate(|running| {
-            let old = self.0.hub.status_of(&config.name)?;
-            self.define(running, WatchConfig { name: old.config.name.clone(), ..config }, old.from_file)
+            let old = self.0.bus.status_of(&spec.name)?;
+            self.define(running, WatchSpec { name: old.spec.name.clone(), ..spec }, old.from_file)
         })
     }
 
     /// Pauses or resumes a watch.
     pub fn set_paused(&self, name: &str, paused: bool) -> Result<WatchStatus, WatchError> {
         self.operate(|running| {
-            let old = self.0.hub.status_of(name)?;
-            self.define(running, WatchConfig { paused, ..WatchConfig::clone(&old.config) }, old.from_file)
+            let old = self.0.bus.status_of(name)?;
+            self.define(running, WatchSpec { paused, ..WatchSpec::clone(&old.spec) }, old.from_file)
         })
     }
 
     pub fn remove(&self, name: &str) -> Result<(), WatchError> {
         self.operate(|running| {
-            let name = &self.0.hub.status_of(name)?.config.name;
-            running.eyes.remove(name);
-            self.0.hub.remove(name);
+            let name = &self.0.bus.status_of(name)?.spec.name;
+            running.watches.remove(name);
+            self.0.bus.remove(name);
             Ok(())
         })
     }
 
-    /// In order of name.
-    pub fn status(&self) -> Vec<WatchStatus> {
-        self.0.hub.status()
-    }
-
-    pub fn status_of(&self, name: &str) -> Result<WatchStatus, WatchError> {
-        self.0.hub.status_of(name)
-    }
-
-    /// Follows the named watches or, with no names, all that there are or will be.
-    pub fn subscribe(&self, names: &[String]) -> Result<Subscription, WatchError> {
-        Subscription::new(&self.0.hub, names)
-    }
-
-    /// Subscribes, but hands over the present and does not queue it.
-    pub fn join(&self, names: &[String]) -> Result<(Present, Subscription), WatchError> {
-        Subscription::join(&self.0.hub, names)
-    }
-
-    /// All that happens from now on.
-    pub fn tap(&self) -> Arc<Tap> {
-        self.0.hub.tap()
-    }
-
-    /// The id that the next reading will get.
-    pub fn next_id(&self) -> u64 {
-        self.0.hub.next_id()
-    }
-
-    pub fn skip_ids_below(&self, id: u64) {
-        self.0.hub.skip_ids_below(id);
-    }
-
     /// A watch's region as it is now, even between its ticks or while it is paused.
     pub async fn crop(&self, name: &str) -> Result<Picture, WatchError> {
-        let config = self.0.hub.status_of(name)?.config;
-        self.camera(&config.target)?.picture(config.rect).await
+        let spec = self.0.bus.status_of(name)?.spec;
+        self.capture_thread(&spec.target)?.picture(spec.rect).await
     }
 
-    /// Keeps the target's source open for as long as it is held.
-    pub fn camera(&self, target: &Target) -> Result<Camera, WatchError> {
+    /// The thread that captures a target. Its source stays open for as long as the thread is held.
+    pub fn capture_thread(&self, target: &Target) -> Result<CaptureThread, WatchError> {
         let running = self.0.running.lock();
-        self.0.hub.check_open()?;
-        Ok(running.sources.camera(target))
+        self.0.bus.check_open()?;
+        Ok(running.scheduler.capture_thread(target))
     }
 
     /// Stops all capture and requests. Subscriptions end after the events that they hold.
     pub fn shutdown(&self) {
         let mut running = self.0.running.lock();
-        self.0.hub.close();
-        running.eyes.clear();
-        running.sources.assign([]);
+        self.0.bus.close();
+        running.watches.clear();
+        running.scheduler.assign([]);
     }
 
     fn operate<T>(&self, work: impl FnOnce(&mut Running) -> Result<T, WatchError>) -> Result<T, WatchError> {
         let running = &mut *self.0.running.lock();
-        self.0.hub.check_open()?;
+        self.0.bus.check_open()?;
         let outcome = work(running);
-        running.sources.assign(running.eyes.values().cloned());
+        running.scheduler.assign(running.watches.values().filter_map(|entry| entry.detector.clone()));
         outcome
     }
 
     fn define(
         &self,
         running: &mut Running,
-        config: WatchConfig,
+        spec: WatchSpec,
         from_file: bool,
     ) -> Result<WatchStatus, WatchError> {
-        let config = Arc::new(config);
-        if let Some(reporter) = self.0.hub.define(config.clone(), from_file)? {
-            running.eyes.remove(&config.name);
-            if !config.paused {
-                let eye = Eye::start(config.clone(), reporter, self.0.answerer.clone(), &self.0.runtime);
-                running.eyes.insert(config.name.clone(), eye);
-            }
+        let spec = Arc::new(spec);
+        if let Some(publisher) = self.0.bus.define(spec.clone(), from_file)? {
+            let old = running.watches.remove(&spec.name).filter(|old| old.spec.asks_like(&spec));
+            let memory = old.map(|old| old.memory).unwrap_or_default();
+            let Shared { reader, runtime, .. } = &*self.0;
+            let start =
+                || ChangeDetector::start(spec.clone(), publisher, reader.clone(), memory.clone(), runtime);
+            let detector = (!spec.paused).then(start);
+            running.watches.insert(spec.name.clone(), Entry { spec: spec.clone(), memory, detector });
         }
-        self.0.hub.status_of(&config.name)
+        self.0.bus.status_of(&spec.name)
     }
 }

@@ -1,4 +1,4 @@
-//! The real binary, on a scratch socket.
+//! Runs the real binary on a temporary socket.
 
 use std::{fs, path::PathBuf, process::Stdio, time::Duration};
 

@@ -1,5 +1,5 @@
-//! Times each rung of the ladder beside `--no-cache` and llama-server, in one run.
-//! docs/performance.md gives the method.
+//! Times each of the caches beside `--no-cache` and llama-server, in one run. docs/performance.md gives the
+//! method.
 
 #[path = "../common/daemon.rs"]
 mod daemon;
@@ -36,7 +36,7 @@ struct Args {
     suites: Vec<Suite>,
     #[arg(long, default_value_t = 5)]
     repeats: u32,
-    /// Lets a contender finish what it does while idle, so that it takes nothing from the next.
+    /// A pause between requests, so that one contender's background work does not slow the next.
     #[arg(long, default_value = "300ms", value_parser = humantime::parse_duration)]
     pause: Duration,
     /// Writes an SVG plot here.

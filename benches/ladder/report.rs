@@ -6,7 +6,7 @@ pub const CONTENDERS: [&str; 3] = ["glanced", "glanced --no-cache", "llama-serve
 
 pub struct Row {
     pub work: String,
-    /// By contender; empty for one that did not take part.
+    /// Each contender's timings, which are empty if it did not take part.
     pub samples: [Vec<Duration>; 3],
     /// The median suits repeats of the same work, and the mean suits work that varies.
     pub mean: bool,

@@ -1,4 +1,4 @@
-//! What is timed. Contenders take turns within each repeat, so that drift affects all alike.
+//! The benchmark suites. Contenders take turns within each repeat, so that drift affects all alike.
 
 use std::time::{Duration, Instant};
 
@@ -84,7 +84,7 @@ impl Contenders {
         Ok(vec![new, new_first, tile, question, same])
     }
 
-    /// What watches do: new crops, alone and at once. Each row runs on its own, as a steady load would.
+    /// Times new crops as watches send them, singly and at once. Each row runs apart, as a steady load would.
     pub async fn reads(&self) -> Result<Vec<Row>> {
         let mut numbers = 1000..;
         let mut reads = |count, tokens| -> Result<Vec<_>> {
@@ -153,7 +153,7 @@ impl Contenders {
             rows[1].samples[who].push(timing.inside);
         };
         let mut frame = work::screen();
-        // The first frame of a size loads a GPU's kernels, and a CPU takes too long over more than one.
+        // A GPU needs a warm-up frame of each size to load its kernels. On a CPU that would take too long.
         let first = self.time(PLAIN, &describe(&frame)).await?;
         let is_quick = first.total < Duration::from_secs(5);
         if !is_quick {
@@ -161,7 +161,7 @@ impl Contenders {
         }
         self.time(CACHED, &describe(&frame)).await?;
         for place in 0..12 {
-            // This order jumps about, as changes do.
+            // The places are visited out of order, as real changes are scattered.
             let place = place * 5 % 12;
             draw::text(&mut frame, "8", (240 + 480 * (place % 4), 160 + 360 * (place / 4)), 28, work::INK);
             for who in [CACHED, PLAIN].into_iter().filter(|&who| who == CACHED || is_quick) {
@@ -171,7 +171,7 @@ impl Contenders {
         Ok(rows.into())
     }
 
-    /// From the first token to the 64th.
+    /// Times decoding, from the first token to the 64th.
     pub async fn drafts(&self) -> Result<Vec<Row>> {
         let mut rows = ["decoding 64 tokens that repeat", "decoding 64 tokens that do not"].map(Row::new);
         let story = |number: u32| {
@@ -189,7 +189,7 @@ impl Contenders {
                 if self.peer.is_some() {
                     row.samples[PEER].push(decoding(&self.time(PEER, &story(number)).await?));
                 }
-                // The first story's text is a true draft of it, and a false one of the second.
+                // The first story's text is a correct draft for that story, and a wrong one for the second.
                 let drafted = Work { draft: draft.get_or_insert(plain.text).clone(), ..story(number) };
                 row.samples[CACHED].push(decoding(&self.time(CACHED, &drafted).await?));
             }

@@ -20,7 +20,7 @@ pub struct Turn {
 #[derive(Clone)]
 pub enum Image {
     Png(Vec<u8>),
-    /// As a watch has them. Only glanced takes these.
+    /// Raw pixels, as a watch has them. Only glanced accepts these.
     Pixels(RgbImage),
 }
 
@@ -58,7 +58,7 @@ impl Work {
     }
 }
 
-/// As the client sees it, on a connection that is already open.
+/// The latency that the client sees, on a connection that is already open.
 pub struct Timing {
     pub first_token: Duration,
     pub total: Duration,

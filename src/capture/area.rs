@@ -53,7 +53,7 @@ pub fn hull(a: Rect, b: Rect) -> Rect {
     )
 }
 
-/// From its top left corner to its bottom right.
+/// The rect between a top left and a bottom right corner.
 fn between((left, top): (i64, i64), (right, bottom): (i64, i64)) -> Rect {
     Rect { x: left as i32, y: top as i32, width: (right - left) as u32, height: (bottom - top) as u32 }
 }

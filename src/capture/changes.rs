@@ -8,12 +8,12 @@ use std::{
 use super::{Stamp, area};
 use crate::picture::Rect;
 
-/// Past either bound the record errs towards "changed", which costs a fetch and nothing else.
+/// The bounds of the record. Past either, it reports more as changed, which only costs a fetch.
 const STEPS: usize = 256;
 const RECTS_IN_A_STEP: usize = 128;
 
 pub struct Changes {
-    /// Nothing is known of what happened before this.
+    /// The start of the record. Nothing is known of earlier changes.
     start: Stamp,
     now: Stamp,
     steps: VecDeque<(Stamp, Vec<Rect>)>,

@@ -2,7 +2,7 @@
 
 use super::{Display, Exclusions, State, Target, Unavailable, fold::fold, names::Names};
 
-/// How many rival windows a message names.
+/// The most matching windows that a message names.
 const RIVALS_NAMED: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,12 +1,12 @@
 //! ScreenCaptureKit. This only translates: `streamed` makes the decisions.
 
 mod buffer;
+mod convert;
 mod displays;
 mod stacking;
 mod stream;
 
 use std::{
-    env,
     sync::{
         Arc, Once,
         atomic::{AtomicBool, Ordering},
@@ -16,13 +16,16 @@ use std::{
 
 use objc2::rc::autoreleasepool;
 use objc2_core_graphics::{CGMainDisplayID, CGPreflightScreenCaptureAccess, CGRequestScreenCaptureAccess};
-use screencapturekit::prelude::{CGRect, SCError, SCShareableContent, SCWindow};
+use screencapturekit::prelude::{SCShareableContent, SCWindow};
 
-use self::stream::Stream;
+use self::{
+    convert::{area, denied, failed},
+    stream::Stream,
+};
 use super::{
-    State, Unavailable,
+    Unavailable,
     names::Names,
-    streamed::{self, Area, Feed, Pane, Plan, Survey, System},
+    streamed::{Feed, Pane, Plan, Survey, System},
 };
 
 #[derive(Default)]
@@ -77,16 +80,4 @@ fn pane(window: &SCWindow) -> Pane {
         on_screen: window.is_on_screen(),
         layer: window.window_layer(),
     }
-}
-
-fn area(CGRect { origin, size }: CGRect) -> Area {
-    Area([origin.x, origin.y, size.width, size.height])
-}
-
-fn denied() -> Unavailable {
-    streamed::denied(&env::current_exe().unwrap_or_default(), env::var("TERM_PROGRAM").ok().as_deref())
-}
-
-fn failed(error: &SCError) -> Unavailable {
-    State::Disconnected.because(format!("ScreenCaptureKit failed: {error}; glanced keeps trying"))
 }

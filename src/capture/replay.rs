@@ -1,43 +1,21 @@
 //! Frames from a recording: a folder of images, one image, or a video.
 
+mod frame;
 #[cfg(test)]
 mod tests;
 mod video;
 
 use std::{
-    fs, io,
+    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use image::ImageFormat;
 
+pub use self::frame::{Frame, ReplayError};
 use self::video::Video;
-use crate::{
-    limits,
-    picture::{DecodeError, Picture},
-};
-
-#[derive(Clone, Debug)]
-pub struct Frame {
-    pub picture: Picture,
-    /// From the recording's start.
-    pub offset: Duration,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ReplayError {
-    #[error("cannot read {path:?}: {cause}")]
-    Io { path: PathBuf, cause: io::Error },
-    #[error("cannot read {path:?}: {cause}")]
-    Image { path: PathBuf, cause: DecodeError },
-    #[error("{0:?} holds no PNG, JPEG, WebP, BMP, GIF or TIFF file; name the folder that has the frames")]
-    NoImages(PathBuf),
-    #[error("cannot start ffmpeg, which reads videos: {0}; install it, or replay a folder of images")]
-    NoFfmpeg(io::Error),
-    #[error("cannot read {path:?} as a video: {cause}")]
-    Video { path: PathBuf, cause: String },
-}
+use crate::{limits, picture::Picture};
 
 /// Yields a recording's frames in order, reading each only when it is asked for.
 pub struct Replay(Box<dyn Iterator<Item = Result<Frame, ReplayError>> + Send>);
@@ -79,22 +57,12 @@ fn images_in(folder: &Path) -> Result<Vec<PathBuf>, ReplayError> {
     let entries = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|cause| ReplayError::Io { path: folder.into(), cause })?;
     files.retain(|file| !stem(file).starts_with('.') && is_image(file) && !file.is_dir());
-    files.sort_by_cached_key(|file| (natural_key(&stem(file)), file.clone()));
+    files.sort_by(|a, b| alphanumeric_sort::compare_str(stem(a), stem(b)).then(a.cmp(b)));
     if files.is_empty() { Err(ReplayError::NoImages(folder.into())) } else { Ok(files) }
 }
 
 fn stem(file: &Path) -> String {
     file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Orders runs of digits by their value, however they are padded: 2, 010, 11.
-fn natural_key(name: &str) -> Vec<(Option<u8>, usize, Vec<u8>)> {
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-    let key = |run: &[u8]| {
-        let digits: Vec<u8> = run.iter().copied().skip_while(|&digit| digit == b'0').collect();
-        (Some(run[0]).filter(|first| !first.is_ascii_digit()), digits.len(), digits)
-    };
-    runs.map(key).collect()
 }
 
 fn read_image(path: &Path) -> Result<Picture, ReplayError> {

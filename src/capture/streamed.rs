@@ -7,13 +7,11 @@ mod pixels;
 mod plan;
 mod source;
 mod survey;
+mod system;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant, SystemTime},
-};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -24,25 +22,9 @@ pub use self::{
     pixels::{Area, Pixels, Shape, crop_bgra},
     plan::{Content, Plan},
     survey::{Monitor, Pane, Survey},
+    system::System,
 };
 use super::{Exclusions, Listing, Screen, Source, Target, Unavailable};
-
-pub trait System: Send + Sync + 'static {
-    /// Dropping it stops the frames.
-    type Stream: Send;
-
-    fn check_permission(&self) -> Result<(), Unavailable>;
-
-    fn survey(&self) -> Result<Survey, Unavailable>;
-
-    /// Sends the feed a first frame, and then one for each change, at most one in each `interval`.
-    fn stream(&self, plan: &Plan, interval: Duration, feed: Arc<Feed>) -> Result<Self::Stream, Unavailable>;
-
-    /// The first clock stands still while the machine sleeps, and the second does not.
-    fn clocks(&self) -> (Instant, SystemTime) {
-        (Instant::now(), SystemTime::now())
-    }
-}
 
 pub struct StreamedScreen<S> {
     system: Arc<S>,

@@ -1,5 +1,6 @@
 //! Capture from an X server.
 
+mod address;
 mod canvas;
 mod error;
 mod fetch;
@@ -22,23 +23,23 @@ mod windows;
 use std::{env, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use x11rb::protocol::xproto::Rectangle;
 
 use self::{
-    error::Error, grabber::Grabber, link::Link, session::Session, socket::Address, source::X11Source,
+    address::Address,
+    error::{Error, WAYLAND},
+    geometry::{rect, rects},
+    grabber::Grabber,
+    link::Link,
+    session::Session,
+    source::X11Source,
     windows::Role,
 };
 use super::{Exclusions, Listing, Screen, Source, Target, Unavailable, Window};
-use crate::picture::Rect;
 
 /// How long the server may take over one reply before it counts as stalled.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a rect in which DAMAGE reports nothing goes without a fetch.
 const TRUST_DAMAGE: Duration = Duration::from_secs(5);
-
-const WAYLAND: &str = "under Wayland only the windows of X11 programs can be captured, not displays or native \
-    Wayland windows; start the program with WAYLAND_DISPLAY unset and watch it with `window`, or log in to \
-    an X11 session";
 
 pub struct X11Screen {
     link: Arc<Mutex<Link>>,
@@ -50,7 +51,7 @@ impl X11Screen {
     pub fn from_environment() -> Self {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let wayland = variable("WAYLAND_DISPLAY").is_some();
-        Self::at(Address { display: variable("DISPLAY"), wayland, patience: PATIENCE }, TRUST_DAMAGE)
+        Self::at(Address { display: variable("DISPLAY"), wayland, timeout: TIMEOUT }, TRUST_DAMAGE)
     }
 
     fn at(address: Address, trust_damage: Duration) -> Self {
@@ -113,12 +114,4 @@ impl Screen for X11Screen {
     fn exclude(&self, exclusions: &Exclusions) {
         *self.exclusions.lock() = exclusions.clone();
     }
-}
-
-fn rect(x: impl Into<i32>, y: impl Into<i32>, width: u16, height: u16) -> Rect {
-    Rect { x: x.into(), y: y.into(), width: width.into(), height: height.into() }
-}
-
-fn rects(rectangles: &[Rectangle]) -> Vec<Rect> {
-    rectangles.iter().map(|r| rect(r.x, r.y, r.width, r.height)).collect()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Common, flags::WatchFlags, status};
+use super::{common::Common, flags::WatchFlags, status};
 use crate::proto::{AddWatchRequest, Watch};
 
 #[derive(clap::Args)]

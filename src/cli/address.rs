@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use crate::client::{self, Bearer};
 
-/// One type for both ways. On the socket it sends no token.
+/// A client on the socket or on TCP. On the socket it sends no token.
 pub type Client = client::TcpClient;
 
 #[derive(Clone, clap::Args)]
@@ -33,7 +33,7 @@ impl Address {
         self.socket.clone().map_or_else(client::default_socket, Ok)
     }
 
-    /// With one, this machine's screen and files are no stand-in for the daemon's.
+    /// The address of `--connect`. With one, commands must not fall back on this machine's screen or files.
     pub fn url(&self) -> Option<&str> {
         self.connect.as_deref().filter(|url| !url.is_empty())
     }

@@ -11,9 +11,10 @@ use std::{
 use anyhow::{Context, Result, bail};
 use serde_json::json;
 
-use super::{Common, events, flags::AnswerFlags, json, output, progress::LoadingBar};
+use super::{common::Common, events, flags::AnswerFlags, output, progress::LoadingBar};
+use crate::wire::json;
 use crate::{
-    cli::Client,
+    cli::address::Client,
     limits::{self, Limit},
     picture::Picture,
     proto::{Answer, AskRequest, Decoding, Detail, Image, Sampling, StopReason, ask_response::Kind},
@@ -103,6 +104,7 @@ impl Args {
             messages: messages.transpose()?.unwrap_or_default(),
             r#type: self.answer.value_type(None),
             min_confidence: self.answer.min_confidence,
+            task: self.answer.task(0),
             detail: Some(self.answer.detail(Detail::default())),
             decoding: Some(Decoding { max_tokens: self.answer.max_tokens, sampling, ..Decoding::default() }),
             no_cache: self.no_cache,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    Common,
+    common::Common,
     flags::{WatchFlags, WatchName},
     status,
 };

@@ -8,9 +8,9 @@ use std::{
 use anyhow::{Result, bail};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{Common, ask, explain, flags::count, output};
+use super::{ask, common::Common, explain::explain, flags::count, output};
 use crate::{
-    cli::Client,
+    cli::address::Client,
     limits,
     proto::{AskRequest, Decoding, GetCropRequest, Image, Message, Part, Role},
 };

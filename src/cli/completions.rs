@@ -1,10 +1,10 @@
 //! `glanced completions`
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Cli, output};
+use super::output;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,9 +12,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, mut program: Command) -> Result<()> {
     // clap_complete panics where a write fails, as one to a closed pipe does.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(args.shell, &mut program, env!("CARGO_PKG_NAME"), &mut script);
     output::write(String::from_utf8(script)?)
 }

@@ -9,18 +9,18 @@ use tonic::Streaming;
 
 use self::hud::{GAUGES, Gauge, Hud, Values};
 use super::{
-    Common,
+    common::Common,
     events::{Label, Printer},
     flags::ModelFlags,
-    output, progress, signals, status,
+    output, progress, serve, status,
 };
 use crate::{
     client::{self, Client},
     config::Config,
     infer::{Infer, InferError},
     model::{DEFAULT_MODEL, EngineKind, FALLBACK_MODEL, ModelChoice, ModelError},
+    os::signals,
     proto::{self, event::Kind},
-    serve::Daemon,
 };
 
 const STORY: [(&str, Values); 5] = [
@@ -47,9 +47,9 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let folder = tempfile::tempdir().context("cannot make a folder for the demo's socket")?;
     let socket = common.address.socket.clone().unwrap_or_else(|| folder.path().join("glanced.sock"));
     let hud = Hud::new(STORY[0].1);
-    let daemon = Daemon::start(config, Arc::new(hud.clone()), &socket).await?;
+    let daemon = serve::start(&config, None, Arc::new(hud.clone()), &socket).await?;
     let show = async {
-        load(daemon.infer(), args.model.model.is_none()).await?;
+        load(&daemon.handle().infer, args.model.model.is_none()).await?;
         play(&hud, &socket, common.json).await
     };
     let outcome = tokio::select! {

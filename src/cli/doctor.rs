@@ -5,13 +5,15 @@ use console::style;
 use image::{Rgb, RgbImage};
 use serde_json::json;
 
-use super::{Common, flags::ConfigFlags, output, progress};
+use super::{common::Common, explain::explain, flags::ConfigFlags, output, progress};
 use crate::{
-    capture::{self, Region, Shot, Target},
+    capture::{self, Region, Shot},
     config::Config,
     draw,
     infer::{BaseUrl, Infer, InferSettings, ModelState, Origin, Query, Request},
     proto::GetStatusRequest,
+    read::Reader,
+    spec::{Question, Target},
     value::Kind,
 };
 
@@ -55,7 +57,7 @@ impl Report {
 pub async fn run(args: Args, common: &Common) -> Result<()> {
     let mut report = Report { json: common.json, failures: 0 };
     let config = args.config.load();
-    report.add("config", config.as_ref().map(describe).map_err(super::explain))?;
+    report.add("config", config.as_ref().map(describe).map_err(explain))?;
     report.add("daemon", daemon(common).await)?;
     report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
     if let Ok(config) = config {
@@ -80,7 +82,7 @@ async fn daemon(common: &Common) -> Finding {
         async { anyhow::Ok(common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner()) };
     match status.await {
         Ok(status) => Ok(format!("version {} is running as process {}", status.version, status.pid)),
-        Err(error) if common.address.url().is_some() => Err(super::explain(&error)),
+        Err(error) if common.address.url().is_some() => Err(explain(&error)),
         Err(_) => Ok("not running; `glanced run` starts it".to_owned()),
     }
 }
@@ -148,13 +150,13 @@ fn lacks_vector_instructions(in_use: &[String]) -> bool {
 async fn read_a_number(infer: &Infer) -> Finding {
     let mut image = RgbImage::from_pixel(120, 70, Rgb([24, 28, 40]));
     draw::text(&mut image, &NUMBER.to_string(), (16, 10), 48, [255; 3]);
-    let query = Query {
-        kind: Some(Kind::Integer(Default::default())),
-        ..Query::about([image.into()], "What number is shown?")
-    };
+    let query = Query::typed(
+        [image.into()],
+        Question::new("What number is shown?", Kind::Integer(Default::default())),
+    );
     let request = Request::new(query, Origin::Ask);
     let began = request.waiting_since;
-    let answer = infer.ask(request).finish().await.map_err(|error| error.to_string())?;
+    let answer = Reader::new(infer.clone()).answer(request).await.map_err(|error| error.to_string())?;
     if answer.value != NUMBER {
         let advice = match infer.settings().remote.url {
             Some(_) => "check that the server's model takes pictures, or try another `--model`",

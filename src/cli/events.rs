@@ -6,8 +6,9 @@ use anyhow::Result;
 use console::style;
 use jiff::{Timestamp, tz::TimeZone};
 
-use super::{json, output};
+use super::output;
 use crate::proto::{self, capture::State, event::Kind};
+use crate::wire::json;
 
 pub const OVER_BUDGET: &str = "watches are slowed down to keep the model within its `time_budget`";
 
@@ -21,9 +22,9 @@ pub enum Label {
 pub struct Printer {
     json: bool,
     label: Label,
-    /// Of the longest name so far.
+    /// The width of the longest name so far.
     name_width: usize,
-    /// The watches that were last said to be out of sight.
+    /// The watches that were last reported as unavailable.
     blind: HashSet<String>,
     over_budget: bool,
 }
@@ -104,7 +105,7 @@ impl Printer {
 }
 
 pub fn plain(value: &Option<proto::Value>) -> String {
-    json::plain(&json::value(value))
+    crate::value::plain(&json::value(value))
 }
 
 pub fn capture_state(capture: &Option<proto::Capture>) -> String {

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use clap::{
-    Args, ValueEnum,
+    Args,
     builder::{NonEmptyStringValueParser, RangedU64ValueParser},
 };
 
@@ -17,8 +17,9 @@ use crate::{
     infer::InferSettings,
     limits::{self, Limit},
     model::EngineKind,
-    paths,
+    os::paths,
     proto::{self, value_type::Kind, watch::Source},
+    spec::{GateMode, Task, TypeName, parse_time},
 };
 
 /// Accepts a number from 1 to the limit.
@@ -45,7 +46,7 @@ impl ConfigFlags {
         self.load_from(self.config.as_deref())
     }
 
-    /// Flags win over the file.
+    /// Loads a file, and lets the flags override it.
     pub fn load_from(&self, named: Option<&Path>) -> Result<Config> {
         let mut config = Config::load(named)?;
         self.model.apply(&mut config.infer)?;
@@ -109,7 +110,10 @@ impl ModelFlags {
 pub struct AnswerFlags {
     /// Read the answer as a value of this type
     #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
-    kind: Option<KindFlag>,
+    kind: Option<TypeName>,
+    /// Whether the answer is written in the picture [default: follows from the type and the question]
+    #[arg(long, value_name = "TASK", ignore_case = true)]
+    task: Option<Task>,
     /// The possible answers, with commas between them; implies --type choice
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     choices: Vec<String>,
@@ -139,36 +143,13 @@ pub struct AnswerFlags {
     tiles: Option<bool>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum KindFlag {
-    Text,
-    Integer,
-    Number,
-    Boolean,
-    Choice,
-    Json,
-}
-
-impl From<KindFlag> for Kind {
-    fn from(flag: KindFlag) -> Self {
-        match flag {
-            KindFlag::Text => Self::Text,
-            KindFlag::Integer => Self::Integer,
-            KindFlag::Number => Self::Number,
-            KindFlag::Boolean => Self::Boolean,
-            KindFlag::Choice => Self::Choice,
-            KindFlag::Json => Self::Json,
-        }
-    }
-}
-
 impl AnswerFlags {
     /// Flags that name a type replace the old one. Bounds alone amend it.
     pub fn value_type(&self, old: Option<proto::ValueType>) -> Option<proto::ValueType> {
         let implied = [
-            (!self.choices.is_empty()).then_some(KindFlag::Choice),
-            self.pattern.as_ref().map(|_| KindFlag::Text),
-            self.schema.as_ref().map(|_| KindFlag::Json),
+            (!self.choices.is_empty()).then_some(TypeName::Choice),
+            self.pattern.as_ref().map(|_| TypeName::Text),
+            self.schema.as_ref().map(|_| TypeName::Json),
         ];
         let named = self.kind.or(implied.into_iter().flatten().next()).map(|kind| proto::ValueType {
             kind: Kind::from(kind).into(),
@@ -180,6 +161,10 @@ impl AnswerFlags {
         // Bounds with no type at all go to the daemon, which names the mistake.
         let base = named.or(old).or_else(|| self.min.or(self.max).map(|_| proto::ValueType::default()))?;
         Some(proto::ValueType { min: self.min.or(base.min), max: self.max.or(base.max), ..base })
+    }
+
+    pub fn task(&self, old: i32) -> i32 {
+        self.task.map_or(old, |task| proto::Task::from(task).into())
     }
 
     pub fn detail(&self, old: proto::Detail) -> proto::Detail {
@@ -212,7 +197,7 @@ pub struct WatchFlags {
     #[arg(long, value_name = "X,Y,W,H", value_parser = rect, allow_hyphen_values = true)]
     rect: Option<proto::Rect>,
     /// The time between looks, such as 500ms [default: 1s]
-    #[arg(long, value_name = "TIME", value_parser = crate::config::parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     every: Option<Duration>,
     /// The colour of the value, such as '#ff0000', where its background moves
     #[arg(long, value_name = "COLOR")]
@@ -222,24 +207,16 @@ pub struct WatchFlags {
     ignore: Vec<proto::Rect>,
     /// What counts as a change [default: auto]
     #[arg(long, value_name = "MODE", ignore_case = true)]
-    gate: Option<Gate>,
+    gate: Option<GateMode>,
     /// How long a value must hold before it is reported, such as 300ms [default: 0s]
-    #[arg(long, value_name = "TIME", value_parser = crate::config::parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     settle: Option<Duration>,
     #[command(flatten)]
     answer: AnswerFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Gate {
-    /// Other glyphs, for a number, a clock or with --text-color; otherwise any pixel
-    Auto,
-    /// Any pixel
-    Exact,
-}
-
 impl WatchFlags {
-    /// Keeps whatever no flag names.
+    /// Changes the keys that the flags name, and keeps the others.
     pub fn apply(self, old: proto::Watch) -> Result<proto::Watch> {
         let display = self.display.map(Source::DisplayName);
         Ok(proto::Watch {
@@ -247,15 +224,12 @@ impl WatchFlags {
             rect: self.rect.or(old.rect),
             every: self.every.map(TryInto::try_into).transpose()?.or(old.every),
             ask: self.ask.unwrap_or(old.ask),
+            task: self.answer.task(old.task),
             r#type: self.answer.value_type(old.r#type),
             min_confidence: self.answer.min_confidence.or(old.min_confidence),
             text_color: self.text_color.unwrap_or(old.text_color),
             ignore: if self.ignore.is_empty() { old.ignore } else { self.ignore },
-            gate: match self.gate {
-                Some(Gate::Auto) => proto::watch::Gate::Auto.into(),
-                Some(Gate::Exact) => proto::watch::Gate::Exact.into(),
-                None => old.gate,
-            },
+            gate: self.gate.map_or(old.gate, |gate| proto::watch::Gate::from(gate).into()),
             settle: self.settle.map(TryInto::try_into).transpose()?.or(old.settle),
             max_tokens: self.answer.max_tokens.or(old.max_tokens),
             detail: Some(self.answer.detail(old.detail.unwrap_or_default())),

@@ -8,9 +8,11 @@ use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Value;
 
 use super::{
-    Common, events, json, output,
-    past::{self, Past},
+    common::Common,
+    events, output,
+    past::{self, HistorySource},
 };
+use crate::wire::json;
 use crate::{proto::Reading, sink::Query};
 
 /// The keys of a reading's JSON.
@@ -60,7 +62,7 @@ pub struct Args {
 
 pub async fn run(args: Args, common: &Common) -> Result<()> {
     ensure!(!(args.csv && common.json), "choose --csv or --json, not both");
-    let past = Past::find(&common.address, args.config.as_deref()).await?;
+    let past = HistorySource::find(&common.address, args.config.as_deref()).await?;
     let mut query = Query {
         watches: [args.names, args.watches].concat(),
         since: args.since,
@@ -93,7 +95,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
 }
 
 /// Walks back a page at a time, so that no limit needs much memory.
-async fn narrow_to_newest(past: &Past, query: &mut Query, mut left: usize) -> Result<()> {
+async fn narrow_to_newest(past: &HistorySource, query: &mut Query, mut left: usize) -> Result<()> {
     let mut back = Query { newest_first: true, ..query.clone() };
     while left > 0 {
         back.limit = back.limit.min(left);
@@ -134,7 +136,7 @@ fn cells(reading: &Reading) -> [String; COLUMNS.len()] {
     COLUMNS.map(|column| match &object[column] {
         Value::Null => String::new(),
         Value::Number(number) => number.to_string(),
-        other => defuse(&json::plain(other)),
+        other => defuse(&crate::value::plain(other)),
     })
 }
 

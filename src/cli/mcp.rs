@@ -15,7 +15,7 @@ use self::{
     arguments::{Ask, ReadWatch, SearchHistory, WaitFor},
     tools::Tools,
 };
-use super::{Common, explain};
+use super::{common::Common, explain::explain};
 
 pub async fn run(common: &Common) -> Result<()> {
     let server = Server(Tools { address: common.address.clone() });

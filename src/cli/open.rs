@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 
-use super::{Common, output};
+use super::{common::Common, output};
 use crate::{
-    child,
     config::Config,
+    os::child,
     proto::{GetStatusRequest, OpenPageRequest},
 };
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use console::{Alignment, measure_text_width, pad_str, style};
 use serde_json::Value;
 
-/// Whoever read the output has seen enough, as `head` does. It ends a command, but is no failure.
+/// The output's pipe was closed, as by `head`. This ends a command, but is no failure.
 #[derive(Debug, thiserror::Error)]
 #[error("the output was closed")]
 pub struct Closed;

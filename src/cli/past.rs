@@ -10,20 +10,20 @@ use jiff::{Span, Timestamp, ZonedDateTime, civil::DateTime, tz::TimeZone};
 use tokio::task::spawn_blocking;
 use tonic::Code;
 
-use super::{Address, Client};
+use super::address::{Address, Client};
 use crate::{
     config::Config,
     proto::{GetStatusRequest, QueryHistoryRequest, Reading},
-    sink::{Query, Reader},
+    sink::{HistoryFile, Query},
 };
 
-pub enum Past {
+pub enum HistorySource {
     Daemon(Client),
     File(PathBuf),
 }
 
-impl Past {
-    /// A running daemon knows which file is its own, and what is still on the way to it.
+impl HistorySource {
+    /// Prefers a running daemon, which knows its own file and has the readings not yet stored.
     pub async fn find(address: &Address, config: Option<&Path>) -> Result<Self> {
         if config.is_none() && address.url().is_some() {
             return Ok(Self::Daemon(address.connect().await?));
@@ -34,7 +34,7 @@ impl Past {
             let probe = QueryHistoryRequest { limit: 1, ..Default::default() };
             match daemon.query_history(probe).await {
                 Ok(_) => return Ok(Self::Daemon(daemon)),
-                // It stores nothing now, but its file may hold readings from before.
+                // The daemon stores nothing now, but its file may hold earlier readings.
                 Err(refusal) if refusal.code() == Code::FailedPrecondition => {
                     let status = daemon.get_status(GetStatusRequest {}).await?.into_inner();
                     return Ok(Self::File(status.history.unwrap_or_default().path.into()));
@@ -65,7 +65,8 @@ impl Past {
             }
             Self::File(path) => {
                 let path = path.clone();
-                Ok(spawn_blocking(move || Reader::search_file(&path, &query)).await??)
+                let found = spawn_blocking(move || HistoryFile::search_file(&path, &query)).await??;
+                Ok(found.into_iter().map(Into::into).collect())
             }
         }
     }

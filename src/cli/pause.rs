@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Common, status};
+use super::{common::Common, status};
 use crate::proto::PauseWatchRequest;
 
 pub async fn run(name: String, common: &Common) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Common, json, output};
+use super::{common::Common, output};
 use crate::proto::{RemoveWatchRequest, Removed, event::Kind};
+use crate::wire::json;
 
 pub async fn run(name: String, common: &Common) -> Result<()> {
     common.connect().await?.remove_watch(RemoveWatchRequest { name: name.clone() }).await?;

@@ -5,17 +5,20 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use anyhow::{Result, anyhow, ensure};
 
 use super::{
-    Common,
+    common::Common,
     events::{Label, Printer},
     flags::ConfigFlags,
-    progress, signals,
+    progress,
 };
 use crate::{
     capture::Replay,
-    config::EVERY,
+    events::Event,
     infer::Infer,
+    os::signals,
+    read::Reader,
     sink::Triggers,
-    watch::{Event, Pace, Playback},
+    spec::{EVERY, parse_time},
+    watch::{Pace, Playback},
 };
 
 #[derive(clap::Args)]
@@ -33,7 +36,7 @@ pub struct Args {
 }
 
 fn every(text: &str) -> Result<Duration> {
-    let every = crate::config::parse_time(text)?;
+    let every = parse_time(text)?;
     ensure!(EVERY.contains(&every), "must be from 1ms to 24h");
     Ok(every)
 }
@@ -54,7 +57,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let infer = Infer::start(config.infer);
     let play = async {
         progress::load(&infer).await?;
-        let mut playback = Playback::start(&config.watches, frames, pace, infer.clone())?;
+        let mut playback = Playback::start(&config.watches, frames, pace, Reader::new(infer.clone()))?;
         while let Some(event) = playback.next().await? {
             if !matches!(*event, Event::Token { .. } | Event::Heartbeat { .. }) {
                 triggers.observe(&event, playback.position());
@@ -72,7 +75,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
         triggers.idle().await;
         outcome
     };
-    // Ending in order also ends the commands that triggers have started.
+    // The signal is caught so that the commands which triggers have started are ended too.
     let outcome = tokio::select! {
         outcome = play_to_the_end => outcome,
         () = signals::stop()? => Err(anyhow!("the replay was interrupted")),

@@ -1,21 +1,22 @@
 //! `glanced run`
 
-mod keeper;
 mod log;
 
-use std::path::PathBuf;
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 
-use self::keeper::Keeper;
-use super::{Common, flags::ConfigFlags, output, signals};
+use super::{common::Common, flags::ConfigFlags, output, progress, serve};
 use crate::{
     capture,
-    config::{Config, Saves},
-    paths,
-    serve::{Daemon, Obstacle},
+    config::{Config, FileWatcher},
+    daemon::{Blocker, Host, Supervisor},
+    infer::{Infer, InferError},
+    os::{atomic_file, paths, signals},
     sink::Mirrors,
-    unsaved,
 };
 
 #[derive(clap::Args)]
@@ -37,28 +38,27 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     paths::set_daemon(&socket, args.trim_log.as_deref());
     let (stop, mut hangups) = (signals::stop()?, signals::Hangups::catch()?);
     signals::survive_file_limit()?;
-    unsaved::sweep_beside(&path);
-    let mut saves = Saves::of(path.clone());
+    atomic_file::sweep_beside(&path);
+    let mut saves = FileWatcher::of(path.clone());
     if let Some(file) = args.trim_log {
         tokio::spawn(log::keep_short(file));
     }
-    let (config, obstacle) = match args.config.load() {
+    let (config, blocker) = match args.config.load() {
         Ok(config) => (config, None),
         Err(error) if args.service => {
             let mut idle = Config { path: Some(path), watches: Vec::new(), ..Config::default() };
             // The default limits could remove readings that the user's own would keep.
             idle.history.enabled = false;
-            (idle, Some(Obstacle::BadConfig(error.to_string())))
+            (idle, Some(Blocker::BadConfig(error.to_string())))
         }
         Err(error) => return Err(error),
     };
-    let watches = match (&obstacle, &config.path) {
+    let watches = match (&blocker, &config.path) {
         (Some(why), _) => format!("no watches until the config is mended: {why}"),
         (None, Some(path)) => format!("the watches of {}", path.display()),
         (None, None) => "no config file, so describing the main display".to_owned(),
     };
-    let screen = capture::system_screen();
-    let mut daemon = Daemon::start_with(obstacle, config.clone(), screen.clone(), &socket).await?;
+    let mut daemon = serve::start(&config, blocker, capture::system_screen(), &socket).await?;
     // A daemon that was killed a moment ago may not have gone until now.
     Mirrors::mark_abandoned();
     output::note(format_args!("listening on {}, with {watches}", socket.display()));
@@ -69,11 +69,29 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
             terminal_is_open = hangups.next() => terminal_is_open,
         }
     };
-    let keeper = Keeper::new(&mut daemon, screen, &args.config, config, args.service);
+    let supervisor = Supervisor::new(&mut daemon, args.config, config, args.service);
     let outcome = tokio::select! {
-        outcome = keeper.run(reload_due) => outcome,
+        outcome = supervisor.run(reload_due) => outcome,
         () = stop => Ok(()),
     };
     daemon.stop().await;
     outcome
+}
+
+impl Host for ConfigFlags {
+    fn config_path(&self) -> Result<PathBuf> {
+        Ok(self.path()?)
+    }
+
+    fn load_config(&self, named: Option<&Path>) -> Result<Config> {
+        self.load_from(named)
+    }
+
+    async fn load_model(&self, infer: &Infer) -> Result<(), InferError> {
+        progress::load(infer).await
+    }
+
+    fn note(&self, message: impl Display) {
+        output::note(message);
+    }
 }

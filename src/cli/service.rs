@@ -14,7 +14,7 @@ use tokio::{
     process::Command,
 };
 
-use super::{Common, output};
+use super::{common::Common, output};
 use crate::{
     service::{Call, Launchd, Manager, ServiceError, Setup, Step, Systemd},
     sink::Mirrors,

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Common, json, output};
+use super::{common::Common, output};
+use crate::wire::json;
 use crate::{
     capture,
     config::Config,

@@ -4,11 +4,12 @@ use anyhow::Result;
 use console::style;
 use indicatif::HumanBytes;
 
-use super::{Common, events, json, output};
+use super::{common::Common, events, output};
 use crate::proto::{
     Counters, DaemonStatus, GetStatusRequest, HistoryStatus, Model, Tcp, TriggerStatus, WatchCounters,
     WatchStatus,
 };
+use crate::wire::json;
 
 pub async fn run(common: &Common) -> Result<()> {
     let status = common.connect().await?.get_status(GetStatusRequest {}).await?.into_inner();
@@ -146,12 +147,12 @@ fn watches(watches: &[WatchStatus]) -> Result<()> {
         };
         let [frames, model, cache] = [counters.frames, counters.model_readings, counters.cache_readings]
             .map(|count| count.to_string());
-        [name(status).to_owned(), value, frames, model, cache, state]
+        [name(status).to_owned(), json::task(status), value, frames, model, cache, state]
     });
-    output::table(["watch", "value", "frames", "model", "cache", "state"], rows)
+    output::table(["watch", "task", "value", "frames", "model", "cache", "state"], rows)
 }
 
-/// What each rung has spared the next.
+/// Prints how much work each stage has saved the next.
 fn ladder(status: &DaemonStatus) -> Result<()> {
     let gate = |count| total(&status.watches, count);
     let all: Counters = status.counters.unwrap_or_default();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Common, output};
+use super::{common::Common, output};
 use crate::proto::UnloadModelRequest;
 
 pub async fn run(common: &Common) -> Result<()> {

@@ -8,13 +8,14 @@ use tokio::time::{sleep, timeout};
 use tonic::Streaming;
 
 use super::{
-    Common,
+    common::Common,
     events::{Label, Printer},
-    explain, output,
+    explain::explain,
+    output,
 };
 use crate::{
+    events::HEARTBEAT,
     proto::{Event, SubscribeRequest, event::Kind},
-    watch::HEARTBEAT,
 };
 
 const RETRY: Duration = Duration::from_millis(250);

@@ -1,5 +1,6 @@
 //! Changes the config file for the user, and leaves alone every byte that a change is not about.
 
+mod error;
 mod splice;
 #[cfg(test)]
 mod tests;
@@ -13,9 +14,17 @@ use std::{
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use toml_edit::Value;
 
+pub use self::error::EditError;
 use self::splice::Place;
-use super::{Config, ConfigError, decode, read_bytes};
-use crate::{limits, paths, unsaved};
+use super::{
+    error::ConfigError,
+    load::{decode, read_bytes},
+    resolved::Config,
+};
+use crate::{
+    limits,
+    os::{atomic_file, paths},
+};
 
 /// `None` takes a key out.
 pub type Keys = Vec<(&'static str, Option<Value>)>;
@@ -27,27 +36,16 @@ pub enum Edit {
     SetWebPort(u16),
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum EditError {
-    #[error("{0}; mend the file first")]
-    Broken(#[from] ConfigError),
-    /// Names no line, as the text that it is about never reaches the file.
-    #[error("{0}")]
-    Refused(String),
-    #[error("cannot save {0}: {1}")]
-    Unwritable(PathBuf, io::Error),
-}
-
 /// The text of a valid config that is yet to be saved.
-pub struct Draft {
+pub struct EditedConfig {
     path: PathBuf,
     text: String,
     byte_order_mark: Option<&'static Encoding>,
     pub config: Config,
 }
 
-impl Draft {
-    /// Of the named file, or else the one at the default place, which alone may be missing.
+impl EditedConfig {
+    /// Edits the named file, or else the one at the default place, which alone may be missing.
     pub fn new(named: Option<&Path>, edit: Edit) -> Result<Self, EditError> {
         let path =
             named.map_or_else(paths::config_file, path::absolute).map_err(ConfigError::NoDefaultPlace)?;
@@ -69,7 +67,7 @@ impl Draft {
         Ok(Self { path, text, byte_order_mark, config })
     }
 
-    /// A reader finds the old file or the new one, even after a power cut.
+    /// Saves atomically: a reader finds the old file or the new one, even after a power cut.
     pub fn save(self) -> Result<(), EditError> {
         replace(&self.path, &self.bytes()).map_err(|cause| EditError::Unwritable(self.path, cause))
     }
@@ -107,7 +105,7 @@ impl Edit {
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     limits::CONFIG_BYTES.check(bytes.len()).map_err(io::Error::other)?;
-    let file = unsaved::follow_links(path);
+    let file = atomic_file::follow_links(path);
     let folder = file.with_file_name("");
     let permissions = match fs::metadata(&file) {
         Ok(old) if old.is_file() && !old.permissions().readonly() => Some(old.permissions()),
@@ -116,8 +114,8 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         Err(error) => return Err(error),
     };
     fs::create_dir_all(&folder)?;
-    unsaved::sweep(&folder);
-    let mut new = unsaved::create(&folder)?;
+    atomic_file::sweep(&folder);
+    let mut new = atomic_file::create(&folder)?;
     new.write_all(bytes)?;
     if let Some(permissions) = permissions {
         new.as_file().set_permissions(permissions)?;

@@ -9,12 +9,11 @@ use std::{
 use serde::Deserialize;
 
 use super::{
-    Config, KeyError, RawWatch, WatchConfig,
-    error::{count, one_of},
     history::RawHistory,
     locate::Table,
     mirror::{self, RawMirror},
     remote::RawRemote,
+    resolved::Config,
     tcp::RawTcp,
     trigger::{self, RawTrigger},
     values,
@@ -25,6 +24,7 @@ use crate::{
     infer::{CacheBudgets, InferSettings},
     limits,
     model::{EngineKind, ModelChoice},
+    spec::{KeyError, WatchKeys, WatchSpec, count, one_of, parse_time},
 };
 
 const ENGINES: [(&str, EngineKind); 2] = [("llama", EngineKind::Llama), ("mlx", EngineKind::Mlx)];
@@ -46,7 +46,7 @@ pub(super) struct RawConfig {
     remote: RawRemote,
     web: RawWeb,
     tcp: Option<RawTcp>,
-    watch: Vec<RawWatch>,
+    watch: Vec<WatchKeys>,
     trigger: Vec<RawTrigger>,
     mirror: Vec<RawMirror>,
     history: RawHistory,
@@ -130,7 +130,7 @@ fn time_budget(text: &str) -> Result<f32, KeyError> {
 }
 
 fn unload_after(text: &str) -> Result<Option<Duration>, KeyError> {
-    match super::parse_time(text) {
+    match parse_time(text) {
         Ok(time) if time >= Duration::from_secs(1) => Ok(Some(time)),
         _ if text.trim().eq_ignore_ascii_case("never") => Ok(None),
         _ => Err(KeyError::new(
@@ -140,12 +140,12 @@ fn unload_after(text: &str) -> Result<Option<Duration>, KeyError> {
     }
 }
 
-fn watches(raw: Vec<RawWatch>) -> Result<Vec<WatchConfig>, (Table, KeyError)> {
+fn watches(raw: Vec<WatchKeys>) -> Result<Vec<WatchSpec>, (Table, KeyError)> {
     limits::WATCHES
         .check(raw.len())
         .map_err(|over| (Table::Nth("watch", over.limit.most), KeyError::new("watch", over)))?;
     let mut names = HashSet::new();
-    let mut resolve = |raw: RawWatch| {
+    let mut resolve = |raw: WatchKeys| {
         let watch = raw.resolve()?;
         if !names.insert(watch.name.clone()) {
             return Err(KeyError::new("name", format!("an earlier watch is also named {:?}", watch.name)));
@@ -188,17 +188,7 @@ impl RawCache {
     }
 }
 
-/// Units are powers of 1024, as is usual for memory.
+/// Parses a size. Units are powers of 1024, as is usual for memory.
 fn bytes(size: &str) -> Option<usize> {
-    let size = size.trim().to_ascii_lowercase();
-    let (number, unit) = size.split_at(size.find(char::is_alphabetic).unwrap_or(size.len()));
-    let shift = match unit {
-        "" | "b" => 0,
-        "k" | "kb" | "kib" => 10,
-        "m" | "mb" | "mib" => 20,
-        "g" | "gb" | "gib" => 30,
-        _ => return None,
-    };
-    let bytes = number.trim().parse::<f64>().ok()? * f64::from(1 << shift);
-    (0.0..usize::MAX as f64).contains(&bytes).then_some(bytes as usize)
+    parse_size::Config::new().with_binary().parse_size(size.trim()).ok()?.try_into().ok()
 }

@@ -1,15 +1,14 @@
 //! `[history]`
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::Path, time::Duration};
 
 use serde::Deserialize;
 
-use super::{KeyError, error::count, values};
-use crate::paths;
+use super::values;
+use crate::{
+    sink::HistoryConfig,
+    spec::{KeyError, count},
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table that starts with [history]")]
@@ -20,28 +19,6 @@ pub(super) struct RawHistory {
     max_readings: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct HistoryConfig {
-    pub enabled: bool,
-    /// `None` is the default place.
-    pub file: Option<PathBuf>,
-    /// Where a limit is `None`, the history keeps the longer of its last one and the default.
-    pub keep: Option<Duration>,
-    pub max_readings: Option<u32>,
-}
-
-impl Default for HistoryConfig {
-    fn default() -> Self {
-        Self { enabled: true, file: None, keep: None, max_readings: None }
-    }
-}
-
-impl HistoryConfig {
-    pub fn path(&self) -> io::Result<PathBuf> {
-        self.file.clone().map_or_else(|| Ok(paths::data_dir()?.join("history.db")), Ok)
-    }
-}
-
 impl RawHistory {
     pub(super) fn resolve(self, config: &Path) -> Result<HistoryConfig, KeyError> {
         Ok(HistoryConfig {
@@ -49,6 +26,7 @@ impl RawHistory {
             file: self.file.map(|file| values::file("file", &file, config)).transpose()?,
             keep: self.keep.as_deref().map(keep).transpose()?,
             max_readings: count("max_readings", self.max_readings, u32::MAX as usize)?,
+            built_in: None,
         })
     }
 }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 
-use super::error::{ConfigError, KeyError, advice};
+use super::error::ConfigError;
+use crate::spec::{KeyError, advice};
 
 /// The table that holds a key.
 #[derive(Clone, Copy)]

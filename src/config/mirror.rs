@@ -2,17 +2,18 @@
 
 mod own_files;
 
-use std::{
-    cell::LazyCell,
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::{cell::LazyCell, collections::HashSet, path::Path};
 
 use serde::Deserialize;
 
 use self::own_files::OwnFiles;
-use super::{Config, KeyError, WatchConfig, locate::Table, values};
-use crate::{limits, paths};
+use super::{locate::Table, resolved::Config, values};
+use crate::{
+    limits,
+    os::paths,
+    sink::MirrorConfig,
+    spec::{KeyError, WatchSpec},
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a table that starts with [[mirror]]")]
@@ -22,18 +23,9 @@ pub(super) struct RawMirror {
     stale: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct MirrorConfig {
-    pub watch: String,
-    /// With its links followed, so that the file that was checked is the one that is written.
-    pub file: PathBuf,
-    /// What the file holds while there is no fresh value. `{value}` stands for the last one.
-    pub stale: String,
-}
-
 pub(super) fn resolve_all(
     raw: Vec<RawMirror>,
-    watches: &[WatchConfig],
+    watches: &[WatchSpec],
     config: &Path,
 ) -> Result<Vec<MirrorConfig>, (Table, KeyError)> {
     let mut files = HashSet::new();

@@ -5,12 +5,12 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{
-    KeyError,
-    error::{count, within},
-    values,
+use super::values;
+use crate::{
+    infer::RemoteSettings,
+    limits,
+    spec::{KeyError, count, within},
 };
-use crate::{infer::RemoteSettings, limits};
 
 /// The fields of a request without which its reply could not be read.
 const OWN_FIELDS: [&str; 6] = ["model", "messages", "max_tokens", "stream", "response_format", "n"];

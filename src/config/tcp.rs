@@ -7,7 +7,8 @@ use std::{
 
 use serde::Deserialize;
 
-use super::{KeyError, error::one_of, values};
+use super::values;
+use crate::spec::{KeyError, one_of};
 
 const ACCESS: [(&str, Access); 3] =
     [("read", Access::Read), ("ask", Access::Ask), ("control", Access::Control)];

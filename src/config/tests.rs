@@ -1,7 +1,11 @@
-use std::{fs, time::Duration};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use super::*;
-use crate::{capture::Target, model::EngineKind, picture::Rect, value::Kind};
+use super::{error::ConfigError, *};
+use crate::{model::EngineKind, picture::Rect, spec::Target, value::Kind};
 
 const FULL: &str = r##"engine = "LLaMA"
 quant = "q4_k_m"
@@ -38,7 +42,7 @@ fn values_resolve_in_any_letter_case() {
     assert_eq!(watch.target, Target::Window("Freedoom".into()));
     assert_eq!(watch.rect, Some(Rect { x: 96, y: 410, width: 120, height: 44 }));
     assert_eq!(watch.every, Duration::from_millis(500));
-    assert_eq!(watch.kind, Kind::Choice(vec!["DEG".into(), "RAD".into()]));
+    assert_eq!(watch.question.kind, Kind::Choice(vec!["DEG".into(), "RAD".into()]));
     assert_eq!(watch.text_color, Some([255, 10, 0]));
 }
 

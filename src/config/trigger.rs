@@ -1,19 +1,17 @@
 //! `[[trigger]]`
 
-mod header;
-
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::Path, time::Duration};
 
 use reqwest::Url;
 use serde::Deserialize;
 
-use self::header::Headers;
-use super::{Condition, KeyError, RawCondition, WatchConfig, error::within, locate::Table, values};
-use crate::{limits, value::Value};
+use super::{locate::Table, values};
+use crate::{
+    limits,
+    sink::{Action, Headers, TriggerConfig, Webhook},
+    spec::{ConditionKeys, KeyError, WatchSpec, within},
+    value::Value,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRIES: usize = 5;
@@ -44,49 +42,9 @@ enum RawEquals {
     Text(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct TriggerConfig {
-    pub watch: String,
-    pub condition: Condition,
-    pub hold: Duration,
-    pub cooldown: Duration,
-    pub action: Action,
-    pub timeout: Duration,
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Action {
-    Run { program: PathBuf, args: Vec<String>, folder: PathBuf },
-    Post(Webhook),
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Webhook {
-    pub url: Url,
-    pub headers: Headers,
-    /// How many more tries a firing gets after its first.
-    pub retries: usize,
-}
-
-/// Leaves out the arguments, and all of a URL but its origin: they often hold a secret.
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Run { program, .. } => write!(f, "run {}", program.display()),
-            Self::Post(webhook) => write!(f, "post to {}", webhook.url.origin().ascii_serialization()),
-        }
-    }
-}
-
-impl fmt::Debug for Action {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 pub(super) fn resolve_all(
     raw: Vec<RawTrigger>,
-    watches: &[WatchConfig],
+    watches: &[WatchSpec],
     config: &Path,
 ) -> Result<Vec<TriggerConfig>, (Table, KeyError)> {
     let resolve = |index: usize, raw: RawTrigger| {
@@ -98,7 +56,7 @@ pub(super) fn resolve_all(
 }
 
 impl RawTrigger {
-    fn resolve(self, watches: &[WatchConfig], config: &Path) -> Result<TriggerConfig, KeyError> {
+    fn resolve(self, watches: &[WatchSpec], config: &Path) -> Result<TriggerConfig, KeyError> {
         let watch = values::watch(&self.watch, watches)?;
         let action = self.action(config)?;
         let equals = self.equals.map(|equals| match equals {
@@ -106,10 +64,10 @@ impl RawTrigger {
             RawEquals::Number(number) => Value::Number(number),
             RawEquals::Text(text) => Value::String(text),
         });
-        let condition = RawCondition { above: self.above, below: self.below, equals, matches: self.matches };
+        let condition = ConditionKeys { above: self.above, below: self.below, equals, matches: self.matches };
         Ok(TriggerConfig {
             watch: watch.name.clone(),
-            condition: condition.resolve(&watch.kind)?,
+            condition: condition.resolve(&watch.question.kind)?,
             hold: values::time("hold", self.hold.as_deref(), Duration::ZERO)?,
             cooldown: values::time("cooldown", self.cooldown.as_deref(), Duration::ZERO)?,
             action,
@@ -148,5 +106,30 @@ impl RawTrigger {
         let retries = self.retries.unwrap_or(RETRIES);
         within("retries", limits::REMOTE_RETRIES, retries)?;
         Ok(Webhook { url, headers, retries })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::config::Config;
+
+    #[test]
+    fn a_mistake_in_a_header_is_named_and_its_text_is_not_quoted() {
+        for (keys, cause) in [
+            ("post = 'http://a'\nheaders = 'Bearer s3cret'", "needs a table"),
+            ("post = 'http://a'\nheaders = { A = ['s3cret'] }", "needs a table"),
+            ("post = 'http://a'\nheaders = { 'A: s3cret' = '' }", "no colon"),
+            ("post = 'http://a'\nheaders = { A = \"s3cret\\n\" }", "one line"),
+            ("post = 'http://a'\nheaders = { A = '$s3cret' }", "write ${NAME}"),
+            ("post = 'http://a'\nheaders = { A = '${s3cret=}' }", "write ${NAME}"),
+            ("post = 'http://a'\nheaders = { Content-Length = '1' }", "itself"),
+            ("run = ['a']\nheaders = { A = 's3cret' }", "with `post`"),
+            ("run = ['a']\nretries = 1", "with `post`"),
+            ("post = 'http://a'\nretries = 11", "the limit is 10"),
+        ] {
+            let text = format!("[[watch]]\nname = 'a'\nask = 'b'\n[[trigger]]\nwatch = 'a'\n{keys}");
+            let error = Config::parse(&text, "/c.toml".as_ref()).unwrap_err().to_string();
+            assert!(error.contains(":7: ") && error.contains(cause) && !error.contains("s3cret"), "{error}");
+        }
     }
 }

@@ -5,15 +5,12 @@ use std::{
     time::Duration,
 };
 
-use super::{KeyError, WatchConfig, near_miss};
-use crate::paths;
+use crate::{
+    os::paths,
+    spec::{KeyError, WatchSpec, near_miss, parse_time},
+};
 
 const CENTURY: Duration = Duration::from_secs(100 * 366 * 24 * 60 * 60);
-
-/// In any letter case, so `5M` is five minutes.
-pub fn parse_time(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(&text.trim().to_lowercase())
-}
 
 pub(super) fn time(key: &'static str, text: Option<&str>, default: Duration) -> Result<Duration, KeyError> {
     let Some(text) = text else { return Ok(default) };
@@ -44,7 +41,7 @@ pub(super) fn under_home(key: &'static str, typed: &str) -> Result<Option<PathBu
 }
 
 /// The watch that a `watch` key names.
-pub(super) fn watch<'w>(typed: &str, watches: &'w [WatchConfig]) -> Result<&'w WatchConfig, KeyError> {
+pub(super) fn watch<'w>(typed: &str, watches: &'w [WatchSpec]) -> Result<&'w WatchSpec, KeyError> {
     watches.iter().find(|watch| watch.name == typed.trim()).ok_or_else(|| {
         let problem = match near_miss(typed, watches.iter().map(|watch| watch.name.as_str())) {
             Some(near) => format!("no [[watch]] is named {typed:?}; did you mean {near:?}?"),

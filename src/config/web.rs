@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{KeyError, error::count, values};
+use super::values;
+use crate::spec::{KeyError, count};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WebSettings {
-    /// Without one, the page is off until a client asks for it.
+    /// The port. Without one, the page is off until a client asks for it.
     pub port: Option<u16>,
     pub overlay_css: Option<PathBuf>,
 }

@@ -12,13 +12,13 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    context::{Context, Entry, Input},
-    ggml::Threads,
+    context::{BatchEntry, Context, Input},
+    ggml::ThreadPool,
     model::Model,
     tower::Tower,
 };
 use super::{
-    Capacity, Engine, EngineError, EngineOptions, Features, Feed, Grain, Hardware, Logits, Sequence,
+    BatchLimits, Capacity, Encoded, Engine, EngineError, EngineOptions, Feed, Hardware, Logits, Sequence,
 };
 use crate::{
     model::{EngineKind, ImageFacts, ModelError, Vocabulary},
@@ -45,10 +45,10 @@ pub fn load(
     // ggml's Vulkan back end sets a device up at its first use, without a lock.
     static LOADING: Mutex<()> = Mutex::new(());
     let _alone = gpu.is_some().then(|| LOADING.lock());
-    let model = Arc::new(Model::load(decoder)?);
+    let model = Arc::new(Model::load(decoder, false)?);
     // Beside a GPU, the CPU only looks up embeddings, and more threads would spin for nothing.
     let count = if gpu.is_some() { 1 } else { options.threads };
-    let threads = Rc::new(Threads::start(count).map_err(|error| ModelError::Unavailable(error.0))?);
+    let threads = Rc::new(ThreadPool::start(count).map_err(|error| ModelError::Unavailable(error.0))?);
     let engine = Llama {
         context: Context::new(model.clone(), options, threads.clone())?,
         tower: Tower::load(projector, model.clone(), images, threads)?,
@@ -65,19 +65,20 @@ pub fn load(
     Ok((engine, model.vocabulary()))
 }
 
-/// For the other engine, from a GGUF file that needs no tensors. It sets up no device.
+/// Loads only the tokenizer, for the MLX engine. The file needs no tensors, and no device is set up.
 #[cfg(feature = "mlx")]
 pub fn load_vocabulary(path: &Path) -> Result<Vocabulary, ModelError> {
     backend::capture_log();
-    Ok(Arc::new(Model::load_vocabulary(path)?).vocabulary())
+    Ok(Arc::new(Model::load(path, true)?).vocabulary())
 }
 
 impl Llama {
-    /// Lists a feed's inputs with their positions, and moves its sequence's position past them.
-    fn place<'a>(&mut self, feed: &Feed<'a>, entries: &mut Vec<Entry<'a>>) {
+    /// Appends a feed's inputs to `entries` with their positions, and advances its sequence's position.
+    fn append_entries<'a>(&mut self, feed: &Feed<'a>, entries: &mut Vec<BatchEntry<'a>>) {
         let sequence = feed.sequence.0;
         let mut next = self.positions[sequence].unwrap_or(0);
-        let mut push = |input, position| entries.push(Entry { sequence, input, position, output: false });
+        let mut push =
+            |input, position| entries.push(BatchEntry { sequence, input, position, output: false });
         for &token in feed.tokens {
             push(Input::Token(token), [next; 4]);
             next += 1;
@@ -86,7 +87,7 @@ impl Llama {
             let (columns, rows) = (view.grid.0 as i32, view.grid.1 as i32);
             let spatial = self.tower.has_spatial_positions();
             for (index, row) in (0..).zip(view.rows.chunks_exact(view.rows.len() / view.tokens())) {
-                // M-RoPE gives all of a picture one time, and each token its row and column.
+                // In M-RoPE, a picture's tokens share one time position and differ in row and column.
                 let position = match spatial {
                     true => [next, next + index / columns, next + index % columns, 0],
                     false => [next + index; 4],
@@ -106,28 +107,24 @@ impl Engine for Llama {
     }
 
     fn capacity(&self) -> Capacity {
-        let grain = if self.on_gpu { Grain::GPU } else { Grain::CPU };
-        Capacity { tokens: self.context.cells(), sequences: self.positions.len(), grain }
+        let batch_limits = if self.on_gpu { BatchLimits::GPU } else { BatchLimits::CPU };
+        Capacity { tokens: self.context.cells(), sequences: self.positions.len(), batch_limits }
     }
 
-    fn encode(
-        &mut self,
-        views: &[Picture],
-        cancel: &CancellationToken,
-    ) -> Result<Option<Vec<Features>>, EngineError> {
+    fn encode(&mut self, views: &[Picture], cancel: &CancellationToken) -> Encoded {
         self.tower.encode(views, cancel)
     }
 
     fn feed(&mut self, feeds: &[Feed<'_>]) -> Result<Vec<Vec<Logits>>, EngineError> {
         let mut entries = Vec::new();
         for feed in feeds {
-            self.place(feed, &mut entries);
+            self.append_entries(feed, &mut entries);
         }
-        // llama.cpp keeps two CUDA graphs, one for passes with logits and one for those without, and
-        // needs two equal passes to record either anew. So the last token of a prompt goes as a step.
+        // llama.cpp keeps one CUDA graph for passes with logits and one for those without, and needs two
+        // equal passes to record either again. So a prompt's last token runs alone, like a decoding step.
         if self.on_gpu && feeds.iter().all(|feed| feed.outputs <= 1) {
-            let silent: Vec<_> = entries.extract_if(.., |entry| !entry.output).collect();
-            self.context.decode(&silent)?;
+            let without_logits: Vec<_> = entries.extract_if(.., |entry| !entry.output).collect();
+            self.context.decode(&without_logits)?;
         }
         let mut logits = self.context.decode(&entries)?.into_iter();
         Ok(feeds.iter().map(|feed| logits.by_ref().take(feed.outputs).collect()).collect())
@@ -146,10 +143,5 @@ impl Engine for Llama {
     fn release(&mut self, sequence: Sequence) {
         self.context.clear(sequence.0);
         self.positions[sequence.0] = None;
-    }
-
-    #[cfg(test)]
-    fn state_bytes(&mut self) -> usize {
-        self.context.state_bytes()
     }
 }

@@ -6,10 +6,10 @@
 mod activation;
 mod arrays;
 mod decoder;
+mod kv_cache;
 mod layers;
 mod projector;
 mod runtime;
-mod store;
 mod tensors;
 #[cfg(test)]
 mod tests;
@@ -21,15 +21,16 @@ use mlx_rs::{Array, error::Exception, transforms};
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    decoder::{Decoder, Lane},
+    decoder::{ActiveSequence, Decoder},
+    kv_cache::{KvCache, KvSpan},
     projector::Projector,
-    runtime::{Runtime, pooled},
-    store::{Span, Store},
+    runtime::{Runtime, with_autorelease_pool},
     tensors::Tensors,
     tower::Tower,
 };
 use super::{
-    Capacity, Engine, EngineError, EngineOptions, Features, Feed, Grain, Hardware, Logits, Sequence,
+    BatchLimits, Capacity, Encoded, Engine, EngineError, EngineOptions, Features, Feed, Hardware, Logits,
+    Sequence,
 };
 use crate::{
     model::{Checkpoint, EngineKind, ModelError},
@@ -38,32 +39,31 @@ use crate::{
 
 type Result<T, E = Exception> = std::result::Result<T, E>;
 
-/// Four tiles. More would only take memory, and delay a cancellation.
+/// The most pixels in one batch: four tiles. More would only take memory and delay a cancellation.
 const PIXELS_PER_PASS: usize = 4 * 512 * 512;
 
 pub struct Mlx {
     tower: Tower,
     projector: Projector,
     decoder: Decoder,
-    store: Store,
-    /// `None` until a sequence is first fed.
-    sequences: HashMap<usize, Option<State>>,
+    kv_cache: KvCache,
+    /// Each sequence's state, which is `None` until the sequence is first fed.
+    sequences: HashMap<usize, Option<SequenceState>>,
     forks: usize,
     options: EngineOptions,
-    /// Last, so that it is dropped after every array.
+    /// This field is last, so that it is dropped after every array.
     runtime: Runtime,
 }
 
-/// What a sequence remembers of its tokens.
-struct State {
-    attention: Span,
+struct SequenceState {
+    attention: KvSpan,
     /// Each conv layer's last inputs.
     recurrent: Rc<Vec<Array>>,
 }
 
-/// `in_f32` widens the weights, whatever type the checkpoint has.
+/// Loads a checkpoint. `in_f32` converts the weights to f32, whatever type the checkpoint has.
 pub fn load(checkpoint: &Checkpoint, in_f32: bool, options: EngineOptions) -> Result<Mlx, ModelError> {
-    pooled(|| Mlx::new(checkpoint, in_f32, options)).map_err(|error| {
+    with_autorelease_pool(|| Mlx::new(checkpoint, in_f32, options)).map_err(|error| {
         ModelError::Unusable(format!(
             "MLX cannot load {}: {}; try `--engine llama`",
             checkpoint.folder.display(),
@@ -81,7 +81,7 @@ impl Mlx {
             tower: Tower::load(tensors, config)?,
             projector: Projector::load(tensors, config)?,
             decoder: Decoder::load(tensors, config)?,
-            store: Store::new(config, tensors.dtype()),
+            kv_cache: KvCache::new(config, tensors.dtype()),
             sequences: HashMap::new(),
             forks: 0,
             options,
@@ -100,14 +100,14 @@ impl Mlx {
         for alike in order.chunk_by(|(_, one), (_, other)| one.size() == other.size()) {
             let pixels = alike.first().map_or(0, |(_, view)| view.rgb().len() / 3);
             for pass in alike.chunks((PIXELS_PER_PASS / pixels.max(1)).max(1)) {
-                let (places, views): (Vec<_>, Vec<_>) = pass.iter().copied().unzip();
+                let (indices, views): (Vec<_>, Vec<_>) = pass.iter().copied().unzip();
                 let Some(patches) = self.tower.run(&views, cancel)? else { return Ok(None) };
                 let tokens = self.projector.run(&patches)?;
                 let [_, rows, columns, _] = arrays::shape(&tokens)?;
                 let grid = (columns as u32, rows as u32);
                 let numbers = arrays::read_rows(&tokens)?;
                 encoded
-                    .extend(places.into_iter().zip(numbers.into_iter().map(|rows| Features { grid, rows })));
+                    .extend(indices.into_iter().zip(numbers.into_iter().map(|rows| Features { grid, rows })));
             }
         }
         encoded.sort_by_key(|(place, _)| *place);
@@ -115,11 +115,11 @@ impl Mlx {
     }
 
     fn feed_sequences(&mut self, feeds: &[Feed<'_>]) -> Result<Vec<Vec<Logits>>> {
-        let (mut inputs, mut lanes, mut wanted, mut end) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let (mut inputs, mut batch, mut wanted, mut end) = (Vec::new(), Vec::new(), Vec::new(), 0);
         let mut fed = Vec::new();
-        for stretch in feeds.chunk_by(|a, b| a.sequence.0 == b.sequence.0) {
-            let (sequence, start) = (stretch[0].sequence.0, end);
-            for feed in stretch {
+        for same_sequence in feeds.chunk_by(|a, b| a.sequence.0 == b.sequence.0) {
+            let (sequence, start) = (same_sequence[0].sequence.0, end);
+            for feed in same_sequence {
                 let length = feed.tokens.len() + feed.view.map_or(0, Features::tokens);
                 if feed.outputs > length {
                     return Err(Exception::custom("a feed asks for more logits than it has positions"));
@@ -135,28 +135,31 @@ impl Mlx {
                 continue;
             }
             let (before, recurrent) = match self.sequences.remove(&sequence).ok_or_else(unknown)? {
-                Some(State { attention, recurrent }) => (Some(attention), Rc::unwrap_or_clone(recurrent)),
-                None => (None, self.decoder.blank_recurrent_state()?),
+                Some(SequenceState { attention, recurrent }) => {
+                    (Some(attention), Rc::unwrap_or_clone(recurrent))
+                }
+                None => (None, self.decoder.zero_recurrent_state()?),
             };
-            lanes.push(Lane {
-                attention: self.store.extend(before, rows.end - rows.start)?,
+            batch.push(ActiveSequence {
+                attention: self.kv_cache.extend(before, rows.end - rows.start)?,
                 recurrent,
                 rows,
             });
             fed.push(sequence);
         }
-        if lanes.is_empty() {
+        if batch.is_empty() {
             return Ok(vec![Vec::new(); feeds.len()]);
         }
 
-        let hidden = self.decoder.run(&inputs, &mut lanes, &mut self.store)?;
+        let hidden = self.decoder.run(&inputs, &mut batch, &mut self.kv_cache)?;
         let logits = (!wanted.is_empty()).then(|| self.decoder.logits(&hidden, &wanted)).transpose()?;
-        // State that stayed lazy would keep the whole pass alive.
-        let state =
-            lanes.iter().flat_map(|lane| self.store.arrays(&lane.attention).iter().chain(&lane.recurrent));
+        // MLX is lazy, and unevaluated state would keep all of the pass's intermediate arrays alive.
+        let state = batch
+            .iter()
+            .flat_map(|active| self.kv_cache.arrays(&active.attention).iter().chain(&active.recurrent));
         transforms::eval(state.chain(&logits))?;
-        for (id, Lane { attention, recurrent, .. }) in fed.into_iter().zip(lanes) {
-            self.sequences.insert(id, Some(State { attention, recurrent: Rc::new(recurrent) }));
+        for (id, ActiveSequence { attention, recurrent, .. }) in fed.into_iter().zip(batch) {
+            self.sequences.insert(id, Some(SequenceState { attention, recurrent: Rc::new(recurrent) }));
         }
         let mut rows = logits.as_ref().map(arrays::read_rows).transpose()?.into_iter().flatten();
         Ok(feeds.iter().map(|feed| rows.by_ref().take(feed.outputs).collect()).collect())
@@ -179,27 +182,23 @@ impl Engine for Mlx {
         Capacity {
             tokens: self.options.context as usize,
             sequences: self.options.sequences as usize,
-            grain: if self.runtime.on_gpu { Grain::GPU } else { Grain::CPU },
+            batch_limits: if self.runtime.on_gpu { BatchLimits::GPU } else { BatchLimits::CPU },
         }
     }
 
-    fn encode(
-        &mut self,
-        views: &[Picture],
-        cancel: &CancellationToken,
-    ) -> Result<Option<Vec<Features>>, EngineError> {
-        Ok(pooled(|| self.encode_views(views, cancel))?)
+    fn encode(&mut self, views: &[Picture], cancel: &CancellationToken) -> Encoded {
+        Ok(with_autorelease_pool(|| self.encode_views(views, cancel))?)
     }
 
     fn feed(&mut self, feeds: &[Feed<'_>]) -> Result<Vec<Vec<Logits>>, EngineError> {
-        Ok(pooled(|| self.feed_sequences(feeds))?)
+        Ok(with_autorelease_pool(|| self.feed_sequences(feeds))?)
     }
 
     fn fork(&mut self, from: Option<&Sequence>) -> Result<Sequence, EngineError> {
         let from = from.map(|from| self.sequences.get(&from.0).ok_or_else(unknown)).transpose()?;
         let state = match from.and_then(Option::as_ref) {
-            Some(from) => Some(State {
-                attention: self.store.share(&from.attention)?,
+            Some(from) => Some(SequenceState {
+                attention: self.kv_cache.share(&from.attention)?,
                 recurrent: from.recurrent.clone(),
             }),
             None => None,
@@ -210,21 +209,14 @@ impl Engine for Mlx {
     }
 
     fn release(&mut self, sequence: Sequence) {
-        pooled(|| {
+        with_autorelease_pool(|| {
             let Some(state) = self.sequences.remove(&sequence.0).flatten() else { return };
-            self.store.release(state.attention);
-            // A failure leaves the store as it was, only larger than it need be.
-            if let Err(error) = self.store.compact() {
+            self.kv_cache.release(state.attention);
+            // After a failure the KV cache is still correct, only larger than it need be.
+            if let Err(error) = self.kv_cache.compact() {
                 tracing::warn!("MLX could not give back attention state: {}", error.what());
             }
         });
-    }
-
-    #[cfg(test)]
-    fn state_bytes(&mut self) -> usize {
-        let recurrent = self.sequences.values().flatten().map(|state| &state.recurrent);
-        let distinct: HashMap<_, _> = recurrent.map(|arrays| (Rc::as_ptr(arrays), arrays.iter())).collect();
-        self.store.bytes() + distinct.into_values().flatten().map(Array::nbytes).sum::<usize>()
     }
 }
 

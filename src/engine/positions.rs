@@ -1,7 +1,7 @@
-//! How SigLIP stretches its square table of positions over a view's patches.
+//! Resizes SigLIP's square table of position embeddings to a view's grid of patches.
 
-/// `[outputs, side]`: bilinear weights along one axis, whose reach widens when shrinking.
-pub fn blend(side: usize, outputs: usize) -> Vec<f32> {
+/// Returns `[outputs, side]` bilinear weights for one axis. The kernel widens when shrinking, to antialias.
+pub fn bilinear_weights(side: usize, outputs: usize) -> Vec<f32> {
     let step = side as f64 / outputs as f64;
     let weights = (0..outputs).flat_map(|output| {
         let centre = (output as f64 + 0.5) * step - 0.5;

@@ -1,10 +1,13 @@
-//! Every engine against what transformers computes. tests/fixtures/README.md describes the data.
+//! Compares every engine with what transformers computes. tests/fixtures/README.md describes the data.
+
+use std::any::Any;
 
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::*;
 use crate::{
-    model::{EngineKind, PromptStyle},
+    model::{EngineKind, PromptStyle, Token},
     testing::{Loaded, formula, load, messages, read_fixture, size, tiny},
 };
 
@@ -14,6 +17,18 @@ use crate::{
 const LLAMA_TOLERANCE: f32 = 0.015;
 /// A GPU multiplies F32 with fewer bits. The greedy tokens must still be equal.
 const GPU_TOLERANCE: f32 = 0.05;
+
+impl dyn Engine {
+    /// Measures the memory that all sequences really hold, to check the prefix cache's accounting.
+    pub fn state_bytes(&self) -> usize {
+        let engine: &dyn Any = self;
+        #[cfg(feature = "mlx")]
+        if let Some(engine) = engine.downcast_ref::<mlx::Mlx>() {
+            return engine.state_bytes();
+        }
+        engine.downcast_ref::<llama::Llama>().unwrap().state_bytes()
+    }
+}
 
 #[test]
 fn llama_matches_transformers() {
@@ -64,7 +79,7 @@ pub fn append(
 fn matches_transformers(model: &str, kind: EngineKind, tolerance: f32) {
     let Loaded { mut engine, prompter } = load(&tiny(model, kind));
     let engine = &mut *engine;
-    let tolerance = if kind == EngineKind::Llama && engine.capacity().grain == Grain::GPU {
+    let tolerance = if kind == EngineKind::Llama && engine.capacity().batch_limits == BatchLimits::GPU {
         GPU_TOLERANCE
     } else {
         tolerance
@@ -106,7 +121,7 @@ crate::testing::on_tiny_models!(
     the_cuts_of_a_prompt_do_not_matter,
     forks_and_batches_keep_sequences_apart,
     other_sequences_do_not_alter_one_bit,
-    a_view_has_the_same_features_in_any_company,
+    a_view_has_the_same_features_in_any_batch,
 );
 
 async fn the_cuts_of_a_prompt_do_not_matter(settings: crate::infer::InferSettings) {
@@ -148,11 +163,11 @@ async fn forks_and_batches_keep_sequences_apart(settings: crate::infer::InferSet
 
 async fn other_sequences_do_not_alter_one_bit(settings: crate::infer::InferSettings) {
     let engine = &mut *load(&settings).engine;
-    if engine.capacity().grain == Grain::GPU {
+    if engine.capacity().batch_limits == BatchLimits::GPU {
         return eprintln!("skipped: a GPU sums attention in blocks of the pool");
     }
     let prompt: Vec<Token> = (0..601).map(|at| 30 + at % 97).collect();
-    // Each run stays, so the next lies further into the pool.
+    // The first sequence is not released, so the second lies further into the KV cache.
     let [first, second] = [(); 2].map(|()| {
         let sequence = engine.fork(None).unwrap();
         [&prompt[..100], &prompt[100..], &[40]].map(|tokens| append(engine, &sequence, tokens, None))
@@ -160,9 +175,9 @@ async fn other_sequences_do_not_alter_one_bit(settings: crate::infer::InferSetti
     assert_eq!(first, second);
 }
 
-async fn a_view_has_the_same_features_in_any_company(settings: crate::infer::InferSettings) {
+async fn a_view_has_the_same_features_in_any_batch(settings: crate::infer::InferSettings) {
     let engine = &mut *load(&settings).engine;
-    // Two of one shape, one turned, one that is padded to their length, and one too short for that.
+    // The batch has two equal shapes, one rotated, one that needs padding, and one too short to join them.
     let sizes = [(96, 64), (32, 32), (64, 96), (160, 32), (96, 64)];
     let views: Vec<_> = (1..).zip(sizes).map(|(seed, size)| formula(size, seed)).collect();
     let cancel = CancellationToken::new();

@@ -1,4 +1,4 @@
-//! Seeded damage to files. The tests through the binary share this file.
+//! Seeded mutations of files. The integration tests include this file too.
 
 use std::{
     env,
@@ -11,15 +11,14 @@ use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 const EDGES: [u64; 14] = [0, 1, 2, 3, 4, 8, 31, 64, 255, 4096, 1 << 16, (1 << 31) - 1, 1 << 31, u64::MAX];
 const WORDS: &str = "-1|0.0|1e999|nan|null|true|\"\"|[]|{}|[[|\\|\\u0000|\0|\r\n|é|İ|\u{feff}|٣|-|,|.|%";
 
-/// Gives seeds with their generators: `quick` of them, or as many as fit in `FUZZ_SECONDS`.
-/// `FUZZ_SEED` is the first.
+/// Yields `quick` seeds with their generators, or as many as fit in `FUZZ_SECONDS`, from `FUZZ_SEED` on.
 pub fn rounds(quick: u64) -> impl Iterator<Item = (u64, StdRng)> {
     let number = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
     let first = number("FUZZ_SEED").unwrap_or(0);
     let end = number("FUZZ_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
     let due = move |seed: &u64| end.map_or(seed - first < quick, |end| Instant::now() < end);
     (first..).take_while(due).map(move |seed| {
-        // An abort leaves no other trace of its seed.
+        // The seed is printed first, because an abort would leave no other trace of it.
         if end.is_some() {
             eprint!("\rFUZZ_SEED={seed} ");
         }
@@ -27,7 +26,7 @@ pub fn rounds(quick: u64) -> impl Iterator<Item = (u64, StdRng)> {
     })
 }
 
-/// Changes a byte or a little-endian number, and moves nothing.
+/// Changes a byte or a little-endian number in place, so that all offsets stay valid.
 pub fn overwrite(bytes: &mut [u8], at: usize, random: &mut StdRng) {
     let number = match random.random_range(0..4) {
         0 => vec![bytes[at] ^ (1 << random.random_range(0..8))],
@@ -37,7 +36,7 @@ pub fn overwrite(bytes: &mut [u8], at: usize, random: &mut StdRng) {
     bytes[at..].iter_mut().zip(number).for_each(|(byte, new)| *byte = new);
 }
 
-/// One to three changes, of the kinds that suit text and of those that suit binary files.
+/// Makes one to three random changes. Some kinds suit text, and others binary files.
 pub fn mutate(sample: &[u8], random: &mut StdRng) -> Vec<u8> {
     let mut bytes = sample.to_vec();
     for _ in 0..*[1, 1, 2, 3].choose(random).unwrap() {

@@ -6,7 +6,7 @@ use tokio::sync::{RwLock, RwLockWriteGuard, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{
-    Answer, Hardware, InferError, InferSettings, ModelState, Request, Tally, answers::Answers,
+    Completion, Hardware, InferError, InferSettings, ModelState, Request, Tally, cache::AnswerCache,
     flight::Flight, local::Local, remote::Remote,
 };
 
@@ -16,7 +16,7 @@ pub struct Backend {
     current: watch::Sender<Arc<Setup>>,
     /// Each request passes it before it reads `current`. A reload holds it for writing.
     barrier: RwLock<()>,
-    answers: Arc<Answers>,
+    answers: Arc<AnswerCache>,
     tally: Tally,
     stopping: CancellationToken,
     _stop_on_drop: DropGuard,
@@ -36,7 +36,7 @@ impl Setup {
 }
 
 impl Backend {
-    pub fn start(settings: InferSettings, answers: Arc<Answers>, tally: Tally) -> Self {
+    pub fn start(settings: InferSettings, answers: Arc<AnswerCache>, tally: Tally) -> Self {
         let stopping = CancellationToken::new();
         Self {
             local: Local::start(settings.clone(), answers.clone(), tally.clone()),
@@ -68,7 +68,7 @@ impl Backend {
     }
 
     /// Dropping the future cancels the work.
-    pub async fn complete(&self, request: Request, flight: Flight) -> Result<Answer, InferError> {
+    pub async fn complete(&self, request: Request, flight: Flight) -> Result<Completion, InferError> {
         while !self.stopping.is_cancelled() {
             drop(self.barrier.read().await);
             let outcome = match &self.setup().remote {

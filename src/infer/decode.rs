@@ -4,29 +4,27 @@ mod choice;
 mod confidence;
 mod draft;
 mod grammar;
-mod language;
 mod logits;
+mod tables;
 mod transcript;
 
 use std::{mem, sync::Arc};
 
-pub use self::language::Language;
-use self::{choice::Chooser, confidence::Confidence, draft::Draft, grammar::Grammar, transcript::Transcript};
+pub use self::tables::DecodeTables;
+use self::{choice::Sampler, confidence::Confidence, draft::Draft, grammar::Grammar, transcript::Utf8Text};
 use super::{Counters, InferError, Query, Stop};
 use crate::{
     engine::{EngineError, Logits},
-    model::{Token, TokenKind},
+    model::{Prefill, Token, TokenKind},
 };
 
 /// An answer is looping once it ends in this many equal stretches, of this many tokens together.
 const LOOP_REPEATS: usize = 4;
 const LOOP_TOKENS: usize = 64;
-/// A model is less sure than this of a full stop that it adds out of habit.
-const SEEN_FULL_STOP: f32 = 0.9;
 
 pub struct Decoder {
-    language: Arc<Language>,
-    chooser: Chooser,
+    tables: Arc<DecodeTables>,
+    sampler: Sampler,
     grammar: Option<Grammar>,
     draft: Draft,
     tokens: Vec<Token>,
@@ -37,11 +35,10 @@ pub struct Decoder {
     fewest_tokens: usize,
     most_tokens: usize,
     thinking: bool,
-    thoughts: Transcript,
-    text: Transcript,
+    thoughts: Utf8Text,
+    text: Utf8Text,
     confidence: Confidence,
-    /// The prompt has opened a code fence, for text to be read out. The answer ends with it.
-    fenced: bool,
+    prefill: Prefill,
     /// The text so far ends in a full stop that is probably not in the picture.
     added_full_stop: bool,
     /// How many tokens the grammar has forced since the last step was counted.
@@ -83,37 +80,37 @@ pub struct Decoded {
 }
 
 impl Decoder {
-    /// `opening` is the end of the prompt, `begun` what it has already written of the answer, and
+    /// `opening` is the end of the prompt, `prefill` what it has already written of the answer, and
     /// `room` the tokens that the context has left.
     pub fn new(
-        language: Arc<Language>,
+        tables: Arc<DecodeTables>,
         query: &Query,
-        (opening, begun): (&[Token], &str),
+        (opening, prefill): (&[Token], Prefill),
         draft: Option<&str>,
         room: usize,
     ) -> Result<Self, InferError> {
         let decoding = query.decoding;
-        let grammar = query.kind.as_ref().map(|kind| Grammar::of(kind, &language)).transpose()?.flatten();
-        let mut text = Transcript::default();
-        text.push(begun.as_bytes());
+        let grammar = query.question.as_ref().map(|it| Grammar::of(&it.kind, &tables)).transpose()?.flatten();
+        let mut text = Utf8Text::default();
+        text.push(prefill.text.as_bytes());
         Ok(Self {
-            chooser: Chooser::new(decoding.sampling),
-            draft: Draft::new(draft, &language.vocabulary),
+            sampler: Sampler::new(decoding.sampling),
+            draft: Draft::new(draft, &tables.vocabulary),
             tokens: Vec::new(),
             fed: 0,
             guess: Vec::new(),
             fewest_tokens: if grammar.is_some() { 0 } else { decoding.min_tokens as usize },
             most_tokens: decoding.max_tokens.map_or(room, |most| room.min(most as usize)),
-            thinking: language.opens_thought(opening),
-            thoughts: Transcript::default(),
+            thinking: tables.opens_thought(opening),
+            thoughts: Utf8Text::default(),
             text,
-            confidence: Confidence::new(query.task()),
-            fenced: begun.ends_with("```\n"),
+            confidence: Confidence::new(query.question.as_ref()),
+            prefill,
             added_full_stop: false,
             forced: 0,
             outcome: None,
             grammar,
-            language,
+            tables,
         })
     }
 
@@ -173,18 +170,18 @@ impl Decoder {
         }
         let may_end = self.tokens.len() >= self.fewest_tokens;
         if !may_end {
-            self.language.ends.iter().for_each(|&end| logits[end as usize] = f32::NEG_INFINITY);
+            self.tables.ends.iter().for_each(|&end| logits[end as usize] = f32::NEG_INFINITY);
         }
         let mut grammar = self.grammar.as_mut().filter(|_| !self.thinking);
         let share = grammar.as_mut().map_or(Ok(1.0), |grammar| grammar.narrow(&mut logits))?;
-        let token = self.chooser.choose(&mut logits, &self.tokens).ok_or_else(corrupt)?;
-        let vocabulary = &self.language.vocabulary;
+        let token = self.sampler.choose(&mut logits, &self.tokens).ok_or_else(corrupt)?;
+        let vocabulary = &self.tables.vocabulary;
         let spelling = vocabulary.spelling(token).trim_ascii();
-        let ends = vocabulary.kind(token) == TokenKind::End || (self.fenced && spelling.starts_with(b"``"));
+        let ends = vocabulary.kind(token) == TokenKind::End || self.prefill.is_ended_by(spelling);
         if !self.thinking {
             let probability = self.confidence.add(vocabulary, self.text.text(), &logits, token, share);
-            if self.fenced && !ends && !spelling.is_empty() {
-                self.added_full_stop = spelling == b"." && probability < SEEN_FULL_STOP;
+            if !ends && !spelling.is_empty() {
+                self.added_full_stop = spelling == b"." && probability < self.prefill.least_full_stop;
             }
         }
         if ends {
@@ -207,8 +204,8 @@ impl Decoder {
 
     fn push(&mut self, token: Token) {
         self.tokens.push(token);
-        let vocabulary = &self.language.vocabulary;
-        match self.language.thought {
+        let vocabulary = &self.tables.vocabulary;
+        match self.tables.thought {
             Some((open, _)) if token == open && self.text().is_empty() => self.thinking = true,
             Some((_, close)) if token == close && self.thinking => self.thinking = false,
             _ if vocabulary.kind(token) != TokenKind::Text => {}

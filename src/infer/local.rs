@@ -19,19 +19,19 @@ use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    job::Ticket,
+    job::Submission,
     worker::{Command, Worker},
 };
 use super::{
-    Answer, InferError, InferSettings, ModelState, Request, Tally, answers::Answers, flight::Flight,
+    Completion, InferError, InferSettings, ModelState, Request, Tally, cache::AnswerCache, flight::Flight,
 };
 
 /// llama.cpp's tokenizer recurses through `std::regex` once for each character of a long word.
 const WORKER_STACK_BYTES: usize = 256 << 20;
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Local {
-    /// Bounded by its senders: asks hold one of a fixed number of places, and a watch has two requests.
+    /// The senders bound this channel: asks need a permit, and a watch has at most two requests.
     commands: mpsc::Sender<Command>,
     settings: watch::Sender<InferSettings>,
     state: watch::Receiver<ModelState>,
@@ -40,7 +40,7 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn start(settings: InferSettings, answers: Arc<Answers>, tally: Tally) -> Self {
+    pub fn start(settings: InferSettings, answers: Arc<AnswerCache>, tally: Tally) -> Self {
         let (commands, inbox) = mpsc::channel();
         let (announce, state) = watch::channel(ModelState::Unloaded);
         let (settings, latest) = watch::channel(settings);
@@ -56,10 +56,10 @@ impl Local {
 
     /// Dropping the future cancels the work. `None` if the settings came to name a server before the
     /// request began.
-    pub async fn complete(&self, request: Request, flight: Flight) -> Option<Result<Answer, InferError>> {
+    pub async fn complete(&self, request: Request, flight: Flight) -> Option<Result<Completion, InferError>> {
         let cancel = self.stopping.child_token();
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let command = |reply| Command::Answer(Box::new(Ticket { request, flight, cancel, reply }));
+        let command = |reply| Command::Complete(Box::new(Submission { request, flight, cancel, reply }));
         self.call(command).await.unwrap_or_else(|error| Some(Err(error)))
     }
 
@@ -67,7 +67,7 @@ impl Local {
         self.call(Command::Load).await?
     }
 
-    /// Also empties the answer cache.
+    /// Frees the model, and empties the answer cache.
     pub async fn unload(&self) {
         // A worker that has stopped has unloaded too.
         _ = self.call(Command::Unload).await;
@@ -111,7 +111,7 @@ impl Drop for Local {
     fn drop(&mut self) {
         self.stopping.cancel();
         self.wake();
-        let deadline = Instant::now() + EXIT_PATIENCE;
+        let deadline = Instant::now() + EXIT_TIMEOUT;
         while self.worker.is_some() && Instant::now() < deadline {
             match self.worker.take_if(|worker| worker.is_finished()) {
                 Some(finished) => _ = finished.join(),

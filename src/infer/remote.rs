@@ -1,4 +1,4 @@
-//! A model on an OpenAI-compatible server: whose turn it is, when to try again, and how the server fares.
+//! A model on an OpenAI-compatible server: the queue for it, retries, and the server's state.
 
 mod base_url;
 mod body;
@@ -7,12 +7,13 @@ mod events;
 mod fault;
 mod form;
 mod key;
-mod places;
 mod reply;
+mod semaphore;
 mod server;
 
 use std::{sync::Arc, time::Duration};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use parking_lot::Mutex;
 use tokio::{
     sync::watch,
@@ -26,31 +27,31 @@ use self::{
     body::Body,
     fault::Fault,
     key::Key,
-    places::Places,
+    semaphore::FairSemaphore,
     server::{Connection, Server},
 };
 use super::{
-    Answer, InferError, ModelState, Query, RemoteError, RemoteSettings, Request, Tally, flight::Flight,
+    Completion, InferError, ModelState, Query, RemoteError, RemoteSettings, Request, Tally, flight::Flight,
 };
 
-/// Doubled at each retry.
+/// The pause before the first retry. Each later one is twice the last.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// A request that would have to wait longer fails instead.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// How often a server that is down is looked for.
-const LOOK_EVERY: Duration = Duration::from_secs(2);
+/// How often a server that is down is checked.
+const POLL_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Remote {
     settings: RemoteSettings,
     server: Server,
-    places: Places,
+    permits: FairSemaphore,
     /// `Retry-After` speaks for the server, and so holds for every request.
     not_before: Mutex<Instant>,
     /// Optional fields that this server turned out to refuse.
     unwanted: Mutex<Vec<&'static str>>,
     state: watch::Sender<ModelState>,
     tally: Tally,
-    /// The settings have changed: nothing more may be sent.
+    /// Cancelled when the settings change, after which nothing more may be sent.
     retired: CancellationToken,
 }
 
@@ -65,7 +66,7 @@ impl Remote {
         let retired = stopping.child_token();
         let remote = Arc::new(Self {
             server: Server::new(url, settings.timeout),
-            places: Places::new(settings.in_flight),
+            permits: FairSemaphore::new(settings.in_flight),
             not_before: Mutex::new(Instant::now()),
             unwanted: Mutex::default(),
             state: watch::Sender::new(ModelState::Unloaded),
@@ -73,7 +74,7 @@ impl Remote {
             tally,
             retired: retired.clone(),
         });
-        tokio::spawn(retired.run_until_cancelled_owned(remote.clone().notice_returns()));
+        tokio::spawn(retired.run_until_cancelled_owned(remote.clone().poll_while_down()));
         remote
     }
 
@@ -87,7 +88,7 @@ impl Remote {
     }
 
     pub fn queued(&self) -> usize {
-        self.places.waiting()
+        self.permits.waiting()
     }
 
     /// Asks for the list of models, which costs the server nothing. A server that is down is a
@@ -105,14 +106,14 @@ impl Remote {
         Ok(())
     }
 
-    /// With a still screen no request would find out, nor would a client that waits for health.
-    async fn notice_returns(self: Arc<Self>) {
+    /// Checks a server that is down until it is back. With a still screen no request would find out, nor would a client that waits for health.
+    async fn poll_while_down(self: Arc<Self>) {
         let is_down = |state: &ModelState| {
             matches!(state, ModelState::Failed(InferError::Remote(RemoteError::Down(_))))
         };
         let mut state = self.state();
         while state.wait_for(is_down).await.is_ok() {
-            sleep(LOOK_EVERY).await;
+            sleep(POLL_EVERY).await;
             let not_before = *self.not_before.lock();
             sleep_until(not_before).await;
             if is_down(&state.borrow()) {
@@ -124,10 +125,14 @@ impl Remote {
 
     /// Dropping the future closes the connection. `None` if the server was retired before it began
     /// to reply, so that the request is for the next backend.
-    pub async fn complete(&self, request: &Request, flight: &Flight) -> Option<Result<Answer, InferError>> {
-        // Held through the pauses too, so that a server in trouble gets fewer requests.
-        let _place = self.retired.run_until_cancelled(self.places.take(request)).await?;
-        let result = self.persist(&request.query, flight).await.transpose()?;
+    pub async fn complete(
+        &self,
+        request: &Request,
+        flight: &Flight,
+    ) -> Option<Result<Completion, InferError>> {
+        // The permit is held through the pauses too, so that a server in trouble gets fewer requests.
+        let _permit = self.retired.run_until_cancelled(self.permits.acquire(request)).await?;
+        let result = self.send_with_retries(&request.query, flight).await.transpose()?;
         match &result {
             Ok(answer) => self.count(answer),
             Err(error) => self.note(Some(error)),
@@ -135,7 +140,11 @@ impl Remote {
         Some(result)
     }
 
-    async fn persist(&self, query: &Query, flight: &Flight) -> Result<Option<Answer>, InferError> {
+    async fn send_with_retries(
+        &self,
+        query: &Query,
+        flight: &Flight,
+    ) -> Result<Option<Completion>, InferError> {
         if !self.pause(Duration::ZERO).await? {
             return Ok(None);
         }
@@ -144,7 +153,10 @@ impl Remote {
         let (asked, settings) = (query.clone(), self.settings.clone());
         let mut body = blocking(move || Body::new(&asked, &settings)).await?;
         let mut unwanted = self.unwanted.lock().clone();
-        let (mut retries, mut connection) = (0, Connection::Pooled);
+        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE / 4);
+        // Jitter keeps requests that failed together from returning together.
+        let mut backoff = backoff.with_jitter().with_max_times(self.settings.retries as usize).build();
+        let mut connection = Connection::Pooled;
         loop {
             body.leave_out(&unwanted);
             let began = Instant::now();
@@ -159,7 +171,7 @@ impl Remote {
             let fault = match outcome {
                 Ok(reply) => {
                     *self.unwanted.lock() = unwanted;
-                    let answer = reply.into_answer(query);
+                    let answer = reply.into_completion(query);
                     return answer.map(Some).map_err(|fault| fault.explain(self.server.url(), &key));
                 }
                 Err(fault) => fault,
@@ -169,8 +181,8 @@ impl Remote {
                 *not_before = (Instant::now() + wait).max(*not_before);
             }
             let pause = match fault.complaint().and_then(|complaint| body.blamed_in(complaint)) {
-                // What a client has heard cannot be taken back, and another try may differ from it.
-                _ if flight.has_spoken() => None,
+                // What a client has received cannot be taken back, and another try may differ from it.
+                _ if flight.has_streamed() => None,
                 Some(field) => {
                     unwanted.push(field);
                     Some(Duration::ZERO)
@@ -181,10 +193,8 @@ impl Remote {
                     connection = Connection::New;
                     Some(Duration::ZERO)
                 }
-                None if fault.may_pass() && retries < self.settings.retries => {
-                    retries += 1;
-                    self.tally.update(|counters| counters.retries += 1);
-                    Some(back_off(retries))
+                None if fault.may_pass() => {
+                    backoff.next().inspect(|_| self.tally.update(|counters| counters.retries += 1))
                 }
                 None => None,
             };
@@ -216,13 +226,13 @@ impl Remote {
         Ok(false)
     }
 
-    /// Read for each request, so that a key in a file can be replaced.
+    /// The API key. It is read for each request, so that a key in a file can be replaced.
     async fn key(&self) -> Result<Key, InferError> {
         let file = self.settings.key_file.clone();
         blocking(move || Key::find(file.as_deref())).await.inspect_err(|error| self.note(Some(error)))
     }
 
-    fn count(&self, Answer { work, .. }: &Answer) {
+    fn count(&self, Completion { work, .. }: &Completion) {
         self.note(None);
         self.tally.update(|counters| {
             counters.tokens_prefilled += u64::from(work.prefilled_tokens);
@@ -249,11 +259,6 @@ impl Remote {
             std::mem::replace(state, new.clone()) != new
         });
     }
-}
-
-/// Uneven, so that requests which failed together do not return together.
-fn back_off(retry: u32) -> Duration {
-    (FIRST_PAUSE * 2u32.pow(retry - 1)).min(LONGEST_PAUSE / 2).mul_f64(rand::random_range(1.0..1.5))
 }
 
 async fn blocking<T: Send + 'static>(

@@ -1,24 +1,23 @@
+//! What is put to the model, and how it is scheduled.
+
 use std::time::Instant;
 
-use super::InferError;
+use super::error::InferError;
+pub use crate::model::{Attempt, Message, Part, Role};
 use crate::{
     limits,
-    model::{Detail, Look, Task},
     picture::Picture,
-    value::{Finite, Kind, Subject},
+    spec::{Detail, Question, WatchSpec},
 };
 
-pub use crate::model::{Message, Part, Role};
-
-/// Everything that decides an answer, and so the answer cache's key.
+/// Everything that decides a completion, which makes it the answer cache's key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Query {
     pub messages: Vec<Message>,
-    /// Without a type, the model gets the messages as they are and answers freely.
-    pub kind: Option<Kind>,
-    /// A value that the model is less sure of is null.
-    pub min_confidence: Option<Finite>,
-    pub look: Look,
+    /// Gives the reply a type, and so decides its prompt and grammar. Without one, the model gets the
+    /// messages as they are and answers freely.
+    pub question: Option<Question>,
+    pub attempt: Attempt,
     pub detail: Detail,
     pub decoding: Decoding,
 }
@@ -30,29 +29,28 @@ impl Query {
         Self::conversation(vec![Message { role: Role::User, parts: parts.collect() }])
     }
 
-    pub fn conversation(messages: Vec<Message>) -> Self {
-        Self {
-            messages,
-            kind: None,
-            min_confidence: None,
-            look: Look::First,
-            detail: Detail::default(),
-            decoding: Decoding::default(),
-        }
+    /// The same for a question with a type.
+    pub fn typed(pictures: impl IntoIterator<Item = Picture>, question: Question) -> Self {
+        let query = Self::about(pictures, &question.text);
+        Self { question: Some(question), ..query }
     }
 
-    pub(super) fn pictures(&self) -> impl Iterator<Item = &Picture> {
+    pub fn conversation(messages: Vec<Message>) -> Self {
+        let (detail, decoding) = Default::default();
+        Self { messages, question: None, attempt: Attempt::First, detail, decoding }
+    }
+
+    pub fn pictures(&self) -> impl Iterator<Item = &Picture> {
         self.messages.iter().flat_map(|message| &message.parts).filter_map(Part::image)
     }
 
-    /// `None` for a query with no type.
-    pub(super) fn task(&self) -> Option<Task<'_>> {
-        let kind = self.kind.as_ref()?;
-        let question: Vec<_> = self.messages.last()?.parts.iter().filter_map(Part::text).collect();
-        Some(Task { kind, subject: Subject::of(kind, &question.join("\n")), look: self.look })
+    /// Whether the reply is a value, and not free text.
+    pub fn wants_value(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| !question.is_prose())
     }
 
-    pub(super) fn check(&self) -> Result<(), InferError> {
+    /// Refuses a query that is past a limit, or that no model could answer.
+    pub fn check(&self) -> Result<(), InferError> {
         let parts = || self.messages.iter().flat_map(|message| &message.parts);
         limits::REQUEST_MESSAGES.check(self.messages.len())?;
         limits::REQUEST_IMAGES.check(self.pictures().count())?;
@@ -68,9 +66,6 @@ impl Query {
         }
         if self.decoding.max_tokens == Some(0) || self.detail.image_tokens == Some(0) {
             return invalid("max_tokens and image_tokens must be at least 1");
-        }
-        if self.min_confidence.is_some() && self.kind.is_none() {
-            return invalid("min_confidence needs a type: an answer without one has no value");
         }
         match self.decoding.sampling {
             Some(sampling) if !sampling.is_valid() => {
@@ -88,11 +83,11 @@ pub struct Decoding {
     /// The answer may not end before this many tokens: benchmarks compare equal lengths. A type
     /// other than plain text overrules it.
     pub min_tokens: u32,
-    /// Greedy, with no penalty, when absent.
+    /// Without it, decoding is greedy and has no penalty.
     pub sampling: Option<Sampling>,
 }
 
-/// Seeded, so that a sampled answer is as repeatable as a greedy one.
+/// How tokens are drawn at random. It has a seed, so that a sampled answer is as repeatable as a greedy one.
 #[derive(Clone, Copy, Debug)]
 pub struct Sampling {
     pub temperature: f32,
@@ -145,11 +140,21 @@ impl Request {
     pub fn new(query: Query, origin: Origin) -> Self {
         Self { query, origin, waiting_since: Instant::now(), draft: None, no_cache: false }
     }
+
+    /// What a watch asks about a crop.
+    pub fn of_watch(watch: &WatchSpec, crop: Picture, origin: Origin) -> Self {
+        let query = Query {
+            detail: watch.detail,
+            decoding: Decoding { max_tokens: watch.max_tokens, ..Decoding::default() },
+            ..Query::typed([crop], watch.question.clone())
+        };
+        Self::new(query, origin)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
-    /// Someone waits for it, and may go on with another turn.
+    /// A client's question. Someone waits for it, and may go on with another turn.
     Ask,
     Watch,
 }

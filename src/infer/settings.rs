@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::BaseUrl;
 use crate::{
     digest::Digest,
-    engine::Grain,
+    engine::BatchLimits,
     model::{DEFAULT_MODEL, EngineKind, ModelChoice},
 };
 
@@ -14,8 +14,8 @@ pub struct InferSettings {
     pub model: ModelChoice,
     /// The default is one for each physical core.
     pub threads: Option<u32>,
-    /// The default suits the device. Tests run each device's grain on the other.
-    pub grain: Option<Grain>,
+    /// The default suits the device. Tests run each device's batch limits on the other.
+    pub batch_limits: Option<BatchLimits>,
     /// The most tokens in a prompt and its answer. The prefix cache lives in the same memory.
     pub context: u32,
     /// For a request that names no limit of its own.
@@ -43,7 +43,8 @@ impl InferSettings {
     /// Whether a model that was loaded with `other` can go on as it is.
     pub fn loads_like(&self, other: &Self) -> bool {
         self.local_model() == other.local_model()
-            && (self.threads, self.grain, self.context) == (other.threads, other.grain, other.context)
+            && (self.threads, self.batch_limits, self.context)
+                == (other.threads, other.batch_limits, other.context)
     }
 
     /// Stands for every setting that can change the answer to a query.
@@ -60,7 +61,7 @@ impl Default for InferSettings {
         Self {
             model: ModelChoice { name: DEFAULT_MODEL.to_owned(), quant: None, engine: EngineKind::default() },
             threads: None,
-            grain: None,
+            batch_limits: None,
             context: 8192,
             max_tokens: 256,
             no_cache: false,

@@ -8,12 +8,26 @@ mod pacing;
 mod random;
 mod real_weights;
 mod scheduling;
-mod typed;
 
 use std::time::Duration;
 
 use super::*;
-use crate::{picture::Picture, testing::formula};
+use crate::{
+    picture::Picture,
+    spec::{Question, ServedBy},
+    testing::formula,
+    value::Kind,
+};
+
+impl Completing {
+    pub async fn finish(mut self) -> Result<Completion, InferError> {
+        loop {
+            if let Progress::Done(result) = self.next().await {
+                return result;
+            }
+        }
+    }
+}
 
 const CROP: (u32, u32) = (120, 70);
 
@@ -27,19 +41,23 @@ fn of_length(mut query: Query, tokens: u32) -> Query {
     query
 }
 
+fn typed(query: Query, kind: Kind) -> Query {
+    Query { question: Some(Question::new("Go.", kind)), ..query }
+}
+
 fn uncached(query: &Query) -> Request {
     Request { no_cache: true, ..Request::new(query.clone(), Origin::Ask) }
 }
 
-async fn ask(infer: &Infer, query: &Query) -> Answer {
-    infer.ask(Request::new(query.clone(), Origin::Ask)).finish().await.unwrap()
+async fn ask(infer: &Infer, query: &Query) -> Completion {
+    infer.complete(Request::new(query.clone(), Origin::Ask)).finish().await.unwrap()
 }
 
 /// Answers with the caches, and checks the answer against one made without them.
-async fn checked(infer: &Infer, request: Request) -> Answer {
+async fn checked(infer: &Infer, request: Request) -> Completion {
     let plain = uncached(&request.query);
-    let answer = infer.ask(request).finish().await.unwrap();
-    let plain = infer.ask(plain).finish().await.unwrap();
+    let answer = infer.complete(request).finish().await.unwrap();
+    let plain = infer.complete(plain).finish().await.unwrap();
     assert_eq!(
         (plain.work.prefilled_tokens, plain.work.tiles_encoded),
         (plain.work.prompt_tokens, plain.work.tiles)
@@ -48,7 +66,7 @@ async fn checked(infer: &Infer, request: Request) -> Answer {
     answer
 }
 
-async fn ask_checked(infer: &Infer, query: &Query) -> Answer {
+async fn ask_checked(infer: &Infer, query: &Query) -> Completion {
     checked(infer, Request::new(query.clone(), Origin::Ask)).await
 }
 

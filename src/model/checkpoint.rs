@@ -1,7 +1,6 @@
-//! A folder of safetensors, as transformers or MLX saves it.
+//! A checkpoint: a model's folder of safetensors and JSON files, as transformers or MLX saves it.
 
 pub(super) mod config;
-mod images;
 mod json;
 mod layout;
 mod shard;
@@ -14,13 +13,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use self::config::{Config, Family, Layer};
-pub use self::layout::Slot;
-pub use self::shard::Stored;
-pub use self::tokenizer::{TokenKind, Tokenizer};
+pub use self::config::{CheckpointConfig, Family, Layer};
+pub use self::layout::TensorSpec;
+pub use self::shard::StoredTensor;
+pub use self::tokenizer::{GgufTokenType, TokenizerData};
 use super::ModelError;
 
-/// The files beside the weights that are read where they exist.
+/// The config, template and tokenizer files. Each is read if it exists.
 pub const SMALL_FILES: [&str; 8] = [
     "config.json",
     "generation_config.json",
@@ -32,15 +31,15 @@ pub const SMALL_FILES: [&str; 8] = [
     "tokenizer.json",
 ];
 
-/// Holds exactly the tensors that its config calls for, each of the right shape.
+/// A checkpoint that was checked to hold exactly the tensors that its config calls for.
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
     pub folder: PathBuf,
-    /// Symbolic links are kept: in the hub's cache only they end in `.safetensors`, which MLX needs.
+    /// The weight files. Links stay unresolved, as MLX needs the `.safetensors` that the hub's blobs lack.
     pub shards: Vec<PathBuf>,
-    pub config: Config,
-    /// By canonical name: see `Config::canonical`.
-    pub tensors: BTreeMap<String, Stored>,
+    pub config: CheckpointConfig,
+    /// The tensors, keyed by `CheckpointConfig::canonical_name`.
+    pub tensors: BTreeMap<String, StoredTensor>,
 }
 
 impl Checkpoint {
@@ -48,13 +47,13 @@ impl Checkpoint {
     pub const TYPICAL_TENSOR: &str = "text.layers.0.ffn_norm.weight";
 
     pub fn open(folder: &Path, shards: &[String]) -> Result<Self, ModelError> {
-        let config = Config::read(folder)?;
+        let config = CheckpointConfig::read(folder)?;
         let shards: Vec<_> = shards.iter().map(|name| folder.join(name)).collect();
         let mut stored = Vec::new();
         for (index, path) in shards.iter().enumerate() {
             stored.extend(shard::list(path, index)?);
         }
-        let tensors = config.arrange(stored).map_err(ModelError::unusable(folder))?;
+        let tensors = config.match_tensors(stored).map_err(ModelError::unusable(folder))?;
         Ok(Self { folder: folder.to_owned(), shards, config, tensors })
     }
 

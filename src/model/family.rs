@@ -2,29 +2,20 @@
 
 mod idefics3;
 mod lfm2;
+mod piece;
 mod qwen;
 mod smolvlm;
 
-use super::{Detail, ImageFacts, Task, View, task::Manner};
-use crate::picture::Picture;
-
-/// A picture, as it stands in a prompt.
-#[derive(Debug)]
-pub enum Piece {
-    /// Tokenized with the template's own text, markers and all.
-    Text(String),
-    View(View),
-}
-
-impl Piece {
-    fn text(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-
-    pub fn view(&self) -> Option<&View> {
-        if let Self::View(view) = self { Some(view) } else { None }
-    }
-}
+pub use self::piece::Piece;
+use self::piece::{cells, smart_size, tokens_in};
+use super::{
+    ImageFacts,
+    recipe::{Attempt, PromptRecipe, second_view},
+};
+use crate::{
+    picture::Picture,
+    spec::{Detail, Question},
+};
 
 impl ImageFacts {
     /// What the chat template writes for a picture.
@@ -35,22 +26,24 @@ impl ImageFacts {
         }
     }
 
-    pub(super) fn manner(&self, task: &Task<'_>) -> Manner {
+    pub(super) fn recipe(&self, question: &Question) -> PromptRecipe {
         match self {
-            Self::Idefics3 { .. } => smolvlm::manner(task),
-            Self::Lfm2(_) | Self::Qwen { .. } => task.plain_manner(),
+            Self::Idefics3 { .. } => smolvlm::recipe(question),
+            Self::Lfm2(_) | Self::Qwen { .. } => PromptRecipe::plain(question),
         }
     }
 
     /// A crop, as the model reads it best.
-    pub(super) fn show(&self, crop: &Picture, task: &Task<'_>) -> Picture {
+    pub(super) fn show(&self, crop: &Picture, question: &Question, attempt: Attempt) -> Picture {
         match self {
-            &Self::Idefics3 { tile, .. } => smolvlm::show(crop, task, tile),
-            Self::Lfm2(_) | Self::Qwen { .. } => task.plain_view(crop),
+            _ if question.is_prose() => crop.clone(),
+            &Self::Idefics3 { tile, .. } => smolvlm::show(crop, question, attempt, tile),
+            _ if attempt == Attempt::First => crop.clone(),
+            Self::Lfm2(_) | Self::Qwen { .. } => second_view(crop, question),
         }
     }
 
-    /// What replaces one placeholder.
+    /// Cuts a picture into the views and text that replace its placeholder.
     pub fn lay_out(&self, picture: &Picture, detail: Detail) -> Vec<Piece> {
         match self {
             &Self::Idefics3 { tile, tile_tokens, longest_edge } => {
@@ -60,30 +53,4 @@ impl ImageFacts {
             &Self::Qwen { token_side } => qwen::lay_out(token_side, picture, detail),
         }
     }
-}
-
-/// The columns and rows of a grid's cells, in reading order.
-fn cells((columns, rows): (u32, u32)) -> impl Iterator<Item = (u32, u32)> {
-    (0..rows).flat_map(move |row| (0..columns).map(move |column| (column, row)))
-}
-
-/// Transformers' "smart resize": near the picture's own shape and size, in whole soft tokens of
-/// `side` pixels, between the two token counts. The order of operations is the reference's, since
-/// its rounding errors decide some sizes.
-fn smart_size((width, height): (u32, u32), side: u32, [fewest, most]: [u32; 2]) -> (u32, u32) {
-    let (w, h, side) = (f64::from(width), f64::from(height), f64::from(side));
-    let [smallest, largest] = [fewest, most].map(|tokens| f64::from(tokens) * side * side);
-    let mut size = [w, h].map(|length| side.max((length / side).round_ties_even() * side));
-    if size[0] * size[1] > largest {
-        let shrink = (h * w / largest).sqrt();
-        size = [w, h].map(|length| side.max((length / shrink / side).floor() * side));
-    } else if size[0] * size[1] < smallest {
-        let grow = (smallest / (h * w)).sqrt();
-        size = [w, h].map(|length| (length * grow / side).ceil() * side);
-    }
-    (size[0] as u32, size[1] as u32)
-}
-
-fn tokens_in((width, height): (u32, u32), side: u32) -> usize {
-    (width / side) as usize * (height / side) as usize
 }

@@ -1,27 +1,23 @@
-//! From a model's name to files that an engine can load.
+//! Resolves a model's name to files that an engine can load.
 
-mod errand;
 mod pick;
 #[cfg(test)]
 pub(super) mod tests;
 
-use std::{
-    fs,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use safetensors::Dtype;
 
-pub(super) use self::errand::Errand;
 use self::pick::Picked;
 use super::{
     Checkpoint, EngineKind, Facts, LoadProgress, ModelChoice, ModelError,
     checkpoint::Family,
+    disk::{fingerprint, list},
     hub::{self, Hub},
     import::{self, Precision},
+    load_context::LoadContext,
 };
-use crate::{digest::Digest, paths};
+use crate::os::paths;
 
 #[derive(Clone, Debug)]
 pub struct ModelFiles {
@@ -32,9 +28,9 @@ pub struct ModelFiles {
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "made once for each load of a model")]
 pub enum Weights {
-    /// For llama.cpp.
+    /// The files that llama.cpp loads.
     Gguf { decoder: PathBuf, projector: PathBuf },
-    /// For MLX. `vocabulary` is a GGUF file without tensors, so both engines share one tokenizer.
+    /// The files that MLX loads. `vocabulary` is a GGUF file without tensors, for llama.cpp's tokenizer.
     #[cfg_attr(not(feature = "mlx"), expect(dead_code, reason = "only the MLX engine reads them"))]
     Safetensors { checkpoint: Checkpoint, vocabulary: PathBuf, in_f32: bool },
 }
@@ -48,47 +44,45 @@ impl Weights {
     }
 }
 
-/// Downloads and imports whatever is not yet on disk. It blocks, so call it outside any runtime;
-/// it gives up within a moment of `cancelled` turning true.
+/// Downloads and imports whatever is not yet on disk. It blocks, so call it outside any async runtime. It
+/// returns an error soon after `cancelled` becomes true.
 pub fn resolve(
     choice: &ModelChoice,
     progress: &(dyn Fn(LoadProgress) + Sync),
     cancelled: &(dyn Fn() -> bool + Sync),
 ) -> Result<ModelFiles, ModelError> {
     let cache = paths::cache_dir().map_err(|error| ModelError::Unavailable(error.to_string()))?;
-    resolve_with(choice, &Hub::from_env(), &Errand { cache, progress, cancelled })
+    resolve_with(choice, &Hub::from_env(), &LoadContext { cache, progress, cancelled })
 }
 
 pub(super) fn resolve_with(
     choice: &ModelChoice,
     hub: &Hub,
-    errand: &Errand,
+    loading: &LoadContext,
 ) -> Result<ModelFiles, ModelError> {
-    import::sweep(errand);
-    let (folder, picked) = locate(choice, hub, errand)?;
+    import::sweep(loading);
+    let (folder, picked) = locate(choice, hub, loading)?;
     let shards = match picked {
         Picked::Gguf { decoder, projector } => return gguf([folder.join(decoder), folder.join(projector)]),
         Picked::Safetensors { shards } => shards,
     };
     let checkpoint = Checkpoint::open(&folder, &shards)?;
-    let identity = stamp(&checkpoint.files())?;
+    let identity = fingerprint(&checkpoint.files())?;
     let mut facts = Facts::of_checkpoint(&checkpoint, identity)?;
     match (choice.engine, checkpoint.config.family) {
         (EngineKind::Llama, _) | (EngineKind::PreferMlx, Family::Idefics3) => {
             let precision =
                 Precision::named(choice.quant.as_deref()).map_err(ModelError::unusable(&folder))?;
-            gguf(import::pair(&checkpoint, identity, precision, errand)?)
+            gguf(import::pair(&checkpoint, identity, precision, loading)?)
         }
         (EngineKind::Mlx | EngineKind::PreferMlx, Family::Lfm2) => {
+            let saved_as = checkpoint.tensors.get(Checkpoint::TYPICAL_TENSOR).map(|tensor| tensor.dtype);
             let in_f32 = choice.quant.as_ref().is_some_and(|quant| quant.eq_ignore_ascii_case("F32"))
-                || checkpoint
-                    .tensors
-                    .get(Checkpoint::TYPICAL_TENSOR)
-                    .is_some_and(|it| it.dtype == Dtype::F32);
+                || saved_as == Some(Dtype::F32);
             if in_f32 {
                 facts.attention_bytes_per_token *= 2;
             }
-            let vocabulary = import::vocabulary(&checkpoint, identity, errand)?;
+            let vocabulary = import::vocabulary(&checkpoint, identity, loading)?;
             Ok(ModelFiles { facts, weights: Weights::Safetensors { checkpoint, vocabulary, in_f32 } })
         }
         (EngineKind::Mlx, Family::Idefics3) => {
@@ -98,12 +92,12 @@ pub(super) fn resolve_with(
 }
 
 fn gguf(pair: [PathBuf; 2]) -> Result<ModelFiles, ModelError> {
-    let facts = Facts::of_gguf(&pair[0], &pair[1], stamp(&pair)?)?;
+    let facts = Facts::of_gguf(&pair[0], &pair[1], fingerprint(&pair)?)?;
     let [decoder, projector] = pair;
     Ok(ModelFiles { facts, weights: Weights::Gguf { decoder, projector } })
 }
 
-fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, Picked), ModelError> {
+fn locate(choice: &ModelChoice, hub: &Hub, loading: &LoadContext) -> Result<(PathBuf, Picked), ModelError> {
     let typed = Path::new(&choice.name);
     let path = paths::under_home(&choice.name).map_err(ModelError::disk(typed))?.unwrap_or(typed.to_owned());
     if path.is_dir() {
@@ -112,15 +106,15 @@ fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, 
     } else if path.is_file() {
         let path = std::path::absolute(&path).map_err(ModelError::disk(&path))?;
         let (folder, name) = (path.parent().unwrap_or(&path), path.file_name().unwrap_or_default());
-        let picked = pick::beside(&name.to_string_lossy(), &list(folder)?, choice);
+        let picked = pick::for_decoder(&name.to_string_lossy(), &list(folder)?, choice);
         Ok((folder.to_owned(), picked.map_err(ModelError::unusable(&path))?))
     } else if hub::is_name(&choice.name) {
-        let fetched = fetch(choice, hub, errand);
+        let fetched = fetch(choice, hub, loading);
         match (&fetched, gguf_instead(choice)) {
-            (Err(ModelError::Refused(_)), Some(gguf)) => fetch(&gguf, hub, errand),
-            // With the hub out of reach, only what an earlier run fell back on can serve.
+            (Err(ModelError::Refused(_)), Some(gguf)) => fetch(&gguf, hub, loading),
+            // The hub is unreachable, but an earlier run may have downloaded the GGUF fallback.
             (Err(ModelError::Unavailable(_)), Some(gguf)) => {
-                fetch(&gguf, &Hub { offline: true, ..hub.clone() }, errand).or(fetched)
+                fetch(&gguf, &Hub { offline: true, ..hub.clone() }, loading).or(fetched)
             }
             _ => fetched,
         }
@@ -131,17 +125,17 @@ fn locate(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, 
     }
 }
 
-fn fetch(choice: &ModelChoice, hub: &Hub, errand: &Errand) -> Result<(PathBuf, Picked), ModelError> {
+fn fetch(choice: &ModelChoice, hub: &Hub, loading: &LoadContext) -> Result<(PathBuf, Picked), ModelError> {
     let repository = repository(choice);
     let pick = |names: &[String]| {
         pick::from_listing(names, choice).map_err(ModelError::unusable(Path::new(&repository)))
     };
-    let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), errand)?;
+    let (folder, names) = hub.fetch(&repository, &|names| Ok(pick(names)?.files(names)), loading)?;
     Ok((folder, pick(&names)?))
 }
 
-/// The same model for llama.cpp, where no engine was named and the repository for MLX is only a
-/// guess: Liquid AI does not publish one for every model.
+/// Returns the GGUF version to fall back on if the user named no engine. The MLX repository's name is only a
+/// guess, since Liquid AI does not publish one for every model.
 fn gguf_instead(choice: &ModelChoice) -> Option<ModelChoice> {
     let quant = choice.quant.as_deref()?.to_ascii_lowercase();
     let quant =
@@ -153,7 +147,7 @@ fn gguf_instead(choice: &ModelChoice) -> Option<ModelChoice> {
     })
 }
 
-/// Liquid AI publishes each model in a repository for each format.
+/// Names the repository to download. Liquid AI publishes each format of a model in a separate one.
 fn repository(choice: &ModelChoice) -> String {
     let name = choice.name.to_ascii_uppercase();
     let original = name.starts_with("LIQUIDAI/") && !name.contains("-GGUF") && !name.contains("-MLX");
@@ -164,8 +158,8 @@ fn repository(choice: &ModelChoice) -> String {
     }
 }
 
-/// MLX's repositories end in `4bit`, `8bit` or `bf16`. A GGUF type stands for the nearest of them,
-/// so that one config serves both engines.
+/// Maps a GGUF type to the nearest suffix of an MLX repository (`4bit`, `8bit` or `bf16`), so that one config
+/// serves both engines.
 fn mlx_suffix(quant: &str) -> String {
     let quant = quant.to_ascii_lowercase();
     match quant.as_bytes() {
@@ -173,23 +167,4 @@ fn mlx_suffix(quant: &str) -> String {
         b"f16" | b"f32" => "bf16".to_owned(),
         _ => quant.replace(|c: char| !c.is_ascii_alphanumeric(), ""),
     }
-}
-
-/// The names in a folder, in order.
-pub(super) fn list(folder: &Path) -> Result<Vec<String>, ModelError> {
-    let entries = fs::read_dir(folder).map_err(ModelError::disk(folder))?;
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
-    names.sort();
-    Ok(names)
-}
-
-/// Stands for the files' contents, which would take seconds to hash on every load.
-fn stamp(files: &[PathBuf]) -> Result<Digest, ModelError> {
-    let mut lines = String::new();
-    for path in files {
-        let file = fs::metadata(path).map_err(ModelError::disk(path))?;
-        let name = path.file_name().unwrap_or_default().display();
-        lines += &format!("{name} {} {} {}.{}\n", file.ino(), file.len(), file.mtime(), file.mtime_nsec());
-    }
-    Ok(Digest::of_bytes(lines.as_bytes()))
 }

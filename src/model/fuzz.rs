@@ -1,4 +1,4 @@
-//! Damaged model files, from their listing through the importer to an answer from llama.cpp.
+//! Fuzzes model files through every stage: the header parsers, the importer and llama.cpp.
 
 mod sweep;
 
@@ -7,18 +7,17 @@ use std::{fs, io::Read, path::Path};
 use tempfile::TempDir;
 
 use super::{
-    Checkpoint, Detail, EngineKind, Facts,
-    files::{
-        list,
-        tests::{choice, errand, fixture, load, pair},
-    },
+    Checkpoint, EngineKind, Facts,
+    disk::list,
+    files::tests::{choice, load, loading, pair},
     gguf::Header,
 };
 use crate::{
     digest::Digest,
     fuzz,
     infer::{Infer, InferSettings, Origin, Query, Request},
-    testing,
+    spec::Detail,
+    testing::{self, fixture},
 };
 
 const WEIGHTS: &str = "model.safetensors";
@@ -26,13 +25,13 @@ const WEIGHTS: &str = "model.safetensors";
 /// Whether a GGUF pair answers a question about a picture. An abort in llama.cpp ends the tests.
 #[tokio::main(flavor = "current_thread")]
 async fn answers(decoder: &Path) -> bool {
-    let (model, usual) = (choice(decoder, None, EngineKind::Llama), InferSettings::default());
-    let mut settings = InferSettings { model, threads: Some(1), context: 256, max_tokens: 2, ..usual };
+    let (model, defaults) = (choice(decoder, None, EngineKind::Llama), InferSettings::default());
+    let mut settings = InferSettings { model, threads: Some(1), context: 256, max_tokens: 2, ..defaults };
     settings.budgets.prefixes = 0;
     let mut query = Query::about([testing::formula((64, 64), 1)], "What is it, at 12:30?");
     query.detail = Detail { image_tokens: Some(4), tiles: false };
     let infer = Infer::start(settings);
-    let outcome = infer.ask(Request::new(query, Origin::Ask)).finish().await;
+    let outcome = infer.complete(Request::new(query, Origin::Ask)).finish().await;
     infer.shutdown().await;
     // The worker turns a panic into an error.
     assert!(!outcome.as_ref().is_err_and(|error| error.to_string().contains("panicked")));
@@ -66,7 +65,7 @@ fn fuzz_gguf() {
     }
 }
 
-/// Damages the table of contents of a folder's weights.
+/// Fuzzes the header of a folder's safetensors file.
 fn damage_listing(folder: &Path, quick: u64, takes: impl Fn() -> bool) {
     let whole = fs::read(folder.join(WEIGHTS)).unwrap();
     let (length, rest) = whole.split_first_chunk().unwrap();
@@ -88,7 +87,7 @@ fn fuzz_safetensors() {
 fn fuzz_import() {
     let (folder, cache) = (copy_of("lfm2-plain"), TempDir::new().unwrap());
     let model = choice(folder.path(), Some("F32"), EngineKind::Llama);
-    let imports = || load(&model, &errand(cache.path())).is_ok_and(|files| answers(&pair(files)[0]));
+    let imports = || load(&model, &loading(cache.path())).is_ok_and(|files| answers(&pair(files)[0]));
     for name in [
         "config.json",
         "processor_config.json",
@@ -97,9 +96,9 @@ fn fuzz_import() {
         "chat_template.jinja",
     ] {
         let path = folder.path().join(name);
-        let sound = fs::read(&path).unwrap();
-        fuzz::run(10, &[&sound], |file| fs::write(&path, file).map(|()| imports()).unwrap());
-        fs::write(path, sound).unwrap();
+        let valid = fs::read(&path).unwrap();
+        fuzz::run(10, &[&valid], |file| fs::write(&path, file).map(|()| imports()).unwrap());
+        fs::write(path, valid).unwrap();
     }
     damage_listing(folder.path(), 10, imports);
 }

@@ -1,7 +1,7 @@
 //! The GGUF container: a bounded reader of its header and a streaming writer.
 
-mod contents;
-mod kind;
+mod file;
+mod ggml_type;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -11,14 +11,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
 
-pub use self::contents::Contents;
-pub use self::kind::{Kind, widen};
+pub use self::file::GgufFile;
+pub use self::ggml_type::{GgmlType, to_f32};
 pub use self::write::Writer;
 
 const MAGIC: [u8; 4] = *b"GGUF";
 const ALIGNMENT: u32 = 32;
 
-/// The format's numbers for the types of values.
+/// GGUF's codes for the types of metadata values.
 mod code {
     pub const U16: u32 = 2;
     pub const U32: u32 = 4;
@@ -29,11 +29,11 @@ mod code {
     pub const ARRAY: u32 = 9;
 }
 
-/// All of a file but its tensors' data.
+/// A file's metadata and tensor list, without the tensors' data.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Header {
     pub values: BTreeMap<String, Value>,
-    pub tensors: Vec<Tensor>,
+    pub tensors: Vec<TensorInfo>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,20 +44,20 @@ pub enum Value {
     F32(f32),
     Bool(bool),
     Text(String),
-    /// Arrays of `u32` and of `bool` read as this too.
+    /// An array of `i32`. Arrays of `u32` and of `bool` are also read as this.
     Integers(Vec<i32>),
     Reals(Vec<f32>),
     Texts(Vec<String>),
-    /// Of a type that nothing here needs.
+    /// A value of a type that glanced never needs.
     Skipped,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tensor {
+pub struct TensorInfo {
     pub name: String,
-    /// Row-major, as in safetensors. The file lists it the other way round.
+    /// The shape in row-major order, as in safetensors. The file stores it in reverse.
     pub shape: Vec<u64>,
-    pub kind: Kind,
+    pub kind: GgmlType,
 }
 
 impl Header {
@@ -65,7 +65,7 @@ impl Header {
         self.values.insert(key.into(), value.into());
     }
 
-    /// `None` where the key is absent, and an error where its value has another type.
+    /// Returns `None` if the key is absent, and an error if its value has another type.
     pub fn optional<'a, T: FromValue<'a>>(&'a self, key: &str) -> Result<Option<T>> {
         match self.values.get(key).map(T::from_value) {
             Some(None) => bail!("its key {key} has the wrong type"),
@@ -77,7 +77,7 @@ impl Header {
         self.optional(key)?.ok_or_else(|| anyhow!("it lacks the key {key}"))
     }
 
-    pub fn tensor(&self, name: &str) -> Option<&Tensor> {
+    pub fn tensor(&self, name: &str) -> Option<&TensorInfo> {
         self.tensors.iter().find(|tensor| tensor.name == name)
     }
 }

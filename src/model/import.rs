@@ -1,6 +1,7 @@
 //! Converts a safetensors checkpoint to the GGUF files that llama.cpp loads, and keeps the result.
 
 mod metadata;
+mod precision;
 mod tensors;
 
 use std::{
@@ -9,80 +10,58 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use self::tensors::Plan;
+pub use self::precision::Precision;
+use self::tensors::Conversion;
 use super::{
     Checkpoint, ModelError,
     facts::check_vocabulary,
-    files::Errand,
-    gguf::{Header, Kind, Writer},
+    gguf::{Header, Writer},
+    load_context::LoadContext,
 };
-use crate::{digest::Digest, unsaved};
+use crate::{digest::Digest, os::atomic_file};
 
 /// Raise this whenever the same checkpoint would give different files.
 const VERSION: u32 = 1;
-const SHELVES: &str = "imports";
+const IMPORTS: &str = "imports";
 const LOCK: &str = "lock";
 
-/// The type of the decoder's matrices.
-#[derive(Clone, Copy, Debug)]
-pub struct Precision {
-    name: &'static str,
-    kind: Kind,
-    /// llama.cpp's number for a file that is mostly of this type.
-    file_type: u32,
-}
-
-impl Precision {
-    const Q8_0: Self = Self { name: "Q8_0", kind: Kind::Q8_0, file_type: 7 };
-    const F16: Self = Self { name: "F16", kind: Kind::F16, file_type: 1 };
-    const F32: Self = Self { name: "F32", kind: Kind::F32, file_type: 0 };
-
-    pub fn named(quant: Option<&str>) -> Result<Self, String> {
-        let Some(quant) = quant else { return Ok(Self::Q8_0) };
-        let known =
-            [Self::Q8_0, Self::F16, Self::F32].into_iter().find(|it| it.name.eq_ignore_ascii_case(quant));
-        known.ok_or_else(|| format!("safetensors import as Q8_0, F16 or F32; for {quant:?}, use GGUF files"))
-    }
-
-    /// A tower runs faster in F16 than in Q8_0, as its work is arithmetic and not memory traffic.
-    fn for_tower(self) -> Self {
-        if self.kind == Kind::F32 { self } else { Self::F16 }
-    }
-}
-
-/// Gives the decoder's file and the projector's. `source` changes when the checkpoint does.
+/// Returns the paths of the decoder and the projector. `source` is the checkpoint's fingerprint.
 pub fn pair(
     checkpoint: &Checkpoint,
     source: Digest,
     precision: Precision,
-    errand: &Errand,
+    loading: &LoadContext,
 ) -> Result<[PathBuf; 2], ModelError> {
     if checkpoint.config.quantisation.is_some() {
         return Err(ModelError::unusable(&checkpoint.folder)(
             "it is quantised for MLX: use `--engine mlx`, or the model's original or GGUF files",
         ));
     }
-    let shelf = Shelf::open(checkpoint, source, errand)?;
+    let cache = ImportCache::open(checkpoint, source, loading)?;
     let tower = precision.for_tower();
-    let projector = shelf.file(&format!("mmproj-{}", tower.name), || {
+    let projector = cache.file(&format!("mmproj-{}", tower.name), || {
         Ok((metadata::projector(&checkpoint.config, tower), tensors::projector(checkpoint, tower.kind)))
     })?;
-    let decoder = shelf.file(&format!("decoder-{}", precision.name), || {
+    let decoder = cache.file(&format!("decoder-{}", precision.name), || {
         Ok((decoder_header(checkpoint, precision)?, tensors::decoder(checkpoint, precision.kind)))
     })?;
     Ok([decoder, projector])
 }
 
-/// Gives a decoder's file without tensors, which llama.cpp loads as a tokenizer.
-pub fn vocabulary(checkpoint: &Checkpoint, source: Digest, errand: &Errand) -> Result<PathBuf, ModelError> {
-    let shelf = Shelf::open(checkpoint, source, errand)?;
-    shelf.file("vocabulary", || Ok((decoder_header(checkpoint, Precision::F16)?, Vec::new())))
+/// Returns the path of a decoder file without tensors, which llama.cpp loads as a tokenizer.
+pub fn vocabulary(
+    checkpoint: &Checkpoint,
+    source: Digest,
+    loading: &LoadContext,
+) -> Result<PathBuf, ModelError> {
+    let cache = ImportCache::open(checkpoint, source, loading)?;
+    cache.file("vocabulary", || Ok((decoder_header(checkpoint, Precision::F16)?, Vec::new())))
 }
 
-/// Removes what killed imports left, whichever model they were of.
-pub fn sweep(errand: &Errand) {
-    let shelves = fs::read_dir(errand.cache.join(SHELVES)).into_iter().flatten().flatten();
-    shelves.for_each(|shelf| unsaved::sweep(&shelf.path()));
+/// Removes the temporary files that killed imports of any model left behind.
+pub fn sweep(loading: &LoadContext) {
+    let folders = fs::read_dir(loading.cache.join(IMPORTS)).into_iter().flatten().flatten();
+    folders.for_each(|folder| atomic_file::sweep(&folder.path()));
 }
 
 fn decoder_header(checkpoint: &Checkpoint, precision: Precision) -> Result<Header, ModelError> {
@@ -91,28 +70,32 @@ fn decoder_header(checkpoint: &Checkpoint, precision: Precision) -> Result<Heade
     Ok(header)
 }
 
-/// The imports of one folder, held against other processes.
-struct Shelf<'a> {
+/// The cache folder for one checkpoint's imports. It is locked against other processes.
+struct ImportCache<'a> {
     folder: PathBuf,
-    /// Begins the name of every file that is up to date.
+    /// The name prefix of every file that is up to date.
     key: String,
     checkpoint: &'a Checkpoint,
-    errand: &'a Errand<'a>,
+    loading: &'a LoadContext<'a>,
     _lock: File,
 }
 
-impl<'a> Shelf<'a> {
-    fn open(checkpoint: &'a Checkpoint, source: Digest, errand: &'a Errand) -> Result<Self, ModelError> {
+impl<'a> ImportCache<'a> {
+    fn open(
+        checkpoint: &'a Checkpoint,
+        source: Digest,
+        loading: &'a LoadContext,
+    ) -> Result<Self, ModelError> {
         let origin = fs::canonicalize(&checkpoint.folder).map_err(ModelError::disk(&checkpoint.folder))?;
         let origin = Digest::of_bytes(origin.as_os_str().as_encoded_bytes());
-        let folder = errand.cache.join(SHELVES).join(&origin.to_string()[..16]);
-        let _lock = errand.lock(&folder.join(LOCK))?;
-        let shelf = Self { folder, key: format!("{source}-v{VERSION}-"), checkpoint, errand, _lock };
-        shelf.remove_outdated().map_err(ModelError::disk(&shelf.folder))?;
-        Ok(shelf)
+        let folder = loading.cache.join(IMPORTS).join(&origin.to_string()[..16]);
+        let _lock = loading.lock(&folder.join(LOCK))?;
+        let cache = Self { folder, key: format!("{source}-v{VERSION}-"), checkpoint, loading, _lock };
+        cache.remove_outdated().map_err(ModelError::disk(&cache.folder))?;
+        Ok(cache)
     }
 
-    /// Removes imports of the folder's earlier contents. Another process's sweep may take a file first.
+    /// Removes imports of older versions of the checkpoint. Another process may delete a file first.
     fn remove_outdated(&self) -> io::Result<()> {
         for entry in fs::read_dir(&self.folder)? {
             let name = entry?.file_name();
@@ -129,13 +112,13 @@ impl<'a> Shelf<'a> {
     fn file(
         &self,
         name: &str,
-        plan: impl FnOnce() -> Result<(Header, Vec<Plan<'a>>), ModelError>,
+        plan: impl FnOnce() -> Result<(Header, Vec<Conversion<'a>>), ModelError>,
     ) -> Result<PathBuf, ModelError> {
         let path = self.folder.join(format!("{}{name}.gguf", self.key));
         if Header::open(&path).is_err() {
-            let (header, plans) = plan()?;
-            let file = unsaved::create(&self.folder).map_err(ModelError::disk(&path))?;
-            self.write(file.as_file(), &path, header, &plans, &format!("importing {name}"))?;
+            let (header, conversions) = plan()?;
+            let file = atomic_file::create(&self.folder).map_err(ModelError::disk(&path))?;
+            self.write(file.as_file(), &path, header, &conversions, &format!("importing {name}"))?;
             file.persist(&path).map_err(|failure| ModelError::disk(&path)(failure.error))?;
         }
         Ok(path)
@@ -146,22 +129,22 @@ impl<'a> Shelf<'a> {
         file: &File,
         path: &Path,
         mut header: Header,
-        plans: &[Plan],
+        conversions: &[Conversion],
         step: &str,
     ) -> Result<(), ModelError> {
-        header.tensors = plans.iter().map(|plan| plan.tensor.clone()).collect();
+        header.tensors = conversions.iter().map(|conversion| conversion.tensor.clone()).collect();
         let total = header.tensors.iter().filter_map(|tensor| tensor.kind.bytes(&tensor.shape)).sum();
         let mut done = 0;
         let mut buffered = BufWriter::new(file);
         let mut writer = Writer::start(&mut buffered, &header).map_err(ModelError::disk(path))?;
-        for plan in plans {
-            let shard = &self.checkpoint.shards[plan.stored.shard];
+        for conversion in conversions {
+            let shard = &self.checkpoint.shards[conversion.stored.shard];
             let source = File::open(shard).map_err(ModelError::disk(shard))?;
-            for piece in plan.pieces(&source) {
-                let piece = piece.map_err(ModelError::disk(shard))?;
-                writer.data(&piece).map_err(ModelError::disk(path))?;
-                done += piece.len() as u64;
-                self.errand.report(step, done, total)?;
+            for chunk in conversion.chunks(&source) {
+                let chunk = chunk.map_err(ModelError::disk(shard))?;
+                writer.data(&chunk).map_err(ModelError::disk(path))?;
+                done += chunk.len() as u64;
+                self.loading.report(step, done, total)?;
             }
             writer.end_tensor().map_err(ModelError::disk(path))?;
         }

@@ -1,4 +1,4 @@
-//! A conversation, before any template has touched it.
+//! The messages of a conversation, before the chat template is applied.
 
 use crate::picture::Picture;
 

@@ -1,36 +1,37 @@
-//! From a conversation to the tokens and views that the model reads.
+//! Turns a conversation into the tokens and views that the model reads.
 
 use std::{mem, sync::Arc};
 
 use rayon::prelude::*;
 
 use super::{
-    Detail, Facts, ImageFacts, Message, ModelError, Part, Role, Task, Token, TokenKind, View, Vocabulary,
+    Attempt, Facts, ImageFacts, Message, ModelError, Part, Prefill, Role, Token, TokenKind, View, Vocabulary,
     family::Piece,
     template::{Content, Template},
 };
 use crate::{
     digest::Digest,
     limits::{self, Limit, OverLimit},
+    spec::{Detail, Question},
 };
 
-/// Long text is cut this often, so that its prefill can yield, and resume after an edit.
+/// The most text tokens in a segment, so that a long prefill can pause, and can resume after an edit.
 const SEGMENT_TOKENS: usize = 256;
 
-/// A stretch of prompt that is prefilled in one pass, and after which a checkpoint can lie.
+/// A part of a prompt that is prefilled in one pass, and at whose end the KV cache can be saved.
 ///
-/// The shape of a pass alters float sums, so the cuts depend on the prompt alone and never on
-/// what is cached. They fall after each view and each marker that ends a turn, or after the opening
-/// of the reply where later turns repeat that. All that a template rewrites lies after a cut.
+/// The size of a pass changes floating-point sums, so the boundaries depend only on the prompt and never on
+/// what is cached. They fall after each view and each end-of-turn marker, or after the reply's header if
+/// later turns repeat it. Any text that a template rewrites in a later turn comes after a boundary.
 #[derive(Debug)]
 pub struct Segment {
     pub tokens: Vec<Token>,
-    /// Follows the tokens. The digest is the key of its features.
+    /// The view that follows the tokens, and its key in the feature cache.
     pub view: Option<(View, Digest)>,
-    /// Covers the prompt up to the end of this segment, pictures and cuts included.
+    /// The prefix cache's key: a hash of the prompt so far, with its pictures and segment boundaries.
     pub prefix: Digest,
     /// Whether a later prompt can begin as this one does, up to here.
-    pub lasts: bool,
+    pub reusable: bool,
 }
 
 impl Segment {
@@ -39,10 +40,15 @@ impl Segment {
     }
 }
 
+/// The tokens in all of the segments.
+pub fn length(segments: &[Segment]) -> usize {
+    segments.iter().map(Segment::len).sum()
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct PromptStyle {
     pub detail: Detail,
-    /// A conversation may think and go on. A reading of a value does neither.
+    /// Whether this is a chat, in which the model may think and more turns may follow.
     pub conversation: bool,
 }
 
@@ -60,8 +66,8 @@ pub struct Prompter {
     identity: Digest,
     vocabulary: Arc<Vocabulary>,
     length: Limit,
-    /// What follows the marker that ends a question, both to open its reply and in later turns.
-    opening: Vec<Token>,
+    /// The tokens between a question's end marker and its reply. Empty if later turns do not repeat them.
+    reply_header: Vec<Token>,
 }
 
 impl Prompter {
@@ -69,7 +75,7 @@ impl Prompter {
         let [start, end] = vocabulary.start_and_end();
         let template = Template::new(&facts.chat_template, [&start, &end])?;
         Ok(Self {
-            opening: lasting_opening(&template, &vocabulary).unwrap_or_default(),
+            reply_header: stable_reply_header(&template, &vocabulary).unwrap_or_default(),
             template,
             images: facts.images.clone(),
             identity: facts.identity,
@@ -78,7 +84,7 @@ impl Prompter {
         })
     }
 
-    /// At least one segment, and none of them empty.
+    /// Builds a prompt. It has at least one segment, and no segment is empty.
     pub fn prompt(&self, messages: &[Message], style: PromptStyle) -> Result<Vec<Segment>, PromptError> {
         self.lay_out(messages, style, "")
     }
@@ -86,15 +92,16 @@ impl Prompter {
     /// The prompt for a typed question, and the words with which it begins the model's reply.
     pub fn prompt_for(
         &self,
-        task: &Task<'_>,
+        question: &Question,
+        attempt: Attempt,
         messages: &[Message],
         detail: Detail,
-    ) -> Result<(Vec<Segment>, &'static str), PromptError> {
-        let manner = self.images.manner(task);
-        let messages = task.put(messages, &manner.instruction, |crop| self.images.show(crop, task));
+    ) -> Result<(Vec<Segment>, Prefill), PromptError> {
+        let recipe = self.images.recipe(question);
+        let messages = recipe.apply(messages, |crop| self.images.show(crop, question, attempt));
         let segments =
-            self.lay_out(&messages, PromptStyle { detail, conversation: false }, manner.opening)?;
-        Ok((segments, manner.opening))
+            self.lay_out(&messages, PromptStyle { detail, conversation: false }, recipe.prefill.text)?;
+        Ok((segments, recipe.prefill))
     }
 
     fn lay_out(
@@ -115,31 +122,31 @@ impl Prompter {
             return Err(PromptError::Invalid(why.to_owned()));
         }
 
-        let mut cutter = Cutter { prompter: self, segments: Vec::new(), tokens: Vec::new(), length: 0 };
+        let mut segmenter = Segmenter { prompter: self, segments: Vec::new(), tokens: Vec::new(), length: 0 };
         let mut text = texts.next().unwrap_or_default().to_owned();
         for (picture, following) in pictures.into_iter().zip(texts) {
             let pieces = self.images.lay_out(picture, style.detail);
             let sources: Vec<_> = pieces.iter().filter_map(Piece::view).map(|view| &view.source).collect();
-            // Pictures keep their digests, so this hashes a frame's tiles side by side for their keys.
+            // A picture caches its digest, so this hashes all tiles in parallel before their keys are needed.
             sources.par_iter().for_each(|source| _ = source.digest());
             for piece in pieces {
                 match piece {
                     Piece::Text(more) => text.push_str(&more),
                     Piece::View(view) => {
                         limits::IMAGE_TOKENS.check(view.tokens).map_err(|_| too_thin(&view))?;
-                        cutter.push_text(&mem::take(&mut text), true)?;
-                        cutter.push_view(view, style.detail)?;
+                        segmenter.push_text(&mem::take(&mut text), true)?;
+                        segmenter.push_view(view, style.detail)?;
                     }
                 }
             }
             text.push_str(following);
         }
-        cutter.push_text(&(text + opening), style.conversation)?;
-        cutter.cut(None, false);
-        if cutter.segments.is_empty() {
+        segmenter.push_text(&(text + opening), style.conversation)?;
+        segmenter.cut(None, false);
+        if segmenter.segments.is_empty() {
             return Err(PromptError::Invalid("the model's chat template wrote nothing".to_owned()));
         }
-        Ok(cutter.segments)
+        Ok(segmenter.segments)
     }
 
     fn contents(&self, message: &Message) -> Vec<Content> {
@@ -156,25 +163,8 @@ impl Prompter {
     }
 }
 
-#[cfg(test)]
-impl Prompter {
-    /// A prompt's ids as transformers lists them, with a placeholder for each soft token, and its views.
-    pub fn spell_out(&self, messages: &[Message], style: PromptStyle) -> (Vec<Token>, Vec<View>) {
-        let placeholder = self.vocabulary.find(self.images.placeholder()).unwrap();
-        let (mut ids, mut views) = (Vec::new(), Vec::new());
-        for segment in self.prompt(messages, style).unwrap() {
-            ids.extend(segment.tokens);
-            if let Some((view, _)) = segment.view {
-                ids.extend(vec![placeholder; view.tokens]);
-                views.push(view);
-            }
-        }
-        (ids, views)
-    }
-}
-
-/// `None` where a template opens a reply in a way that the next turn drops, as thinking models' do.
-fn lasting_opening(template: &Template, vocabulary: &Vocabulary) -> Option<Vec<Token>> {
+/// Finds the tokens that start a reply. Returns `None` if the next turn drops them, as thinking models do.
+fn stable_reply_header(template: &Template, vocabulary: &Vocabulary) -> Option<Vec<Token>> {
     let render = |roles: &[Role]| {
         let messages = roles.iter().map(|&role| (role, vec![Content::Text("Hello".to_owned())]));
         Some(vocabulary.tokenize_rendered(&template.render(messages.collect(), true).ok()?))
@@ -191,14 +181,14 @@ fn too_thin(view: &View) -> PromptError {
     ))
 }
 
-struct Cutter<'a> {
+struct Segmenter<'a> {
     prompter: &'a Prompter,
     segments: Vec<Segment>,
     tokens: Vec<Token>,
     length: usize,
 }
 
-impl Cutter<'_> {
+impl Segmenter<'_> {
     fn push_text(&mut self, rendered: &str, cut_at_last_turn: bool) -> Result<(), OverLimit> {
         let vocabulary = &self.prompter.vocabulary;
         let ends_turn = |token| vocabulary.kind(token) == TokenKind::End;
@@ -209,9 +199,11 @@ impl Cutter<'_> {
         for (index, &token) in tokens.iter().enumerate() {
             self.tokens.push(token);
             if ends_turn(token) && Some(index) != uncut {
-                // The opening would cost a pass of its own, which reads all the weights for a few tokens.
-                let opening = Some(&self.prompter.opening).filter(|it| tokens[index + 1..].starts_with(it));
-                turn_end = Some(index + opening.map_or(0, Vec::len));
+                // The header joins this segment, since a pass of its own would read all weights for a few
+                // tokens.
+                let header =
+                    Some(&self.prompter.reply_header).filter(|it| tokens[index + 1..].starts_with(it));
+                turn_end = Some(index + header.map_or(0, Vec::len));
             }
             if self.tokens.len() == SEGMENT_TOKENS || turn_end == Some(index) {
                 self.cut(None, true);
@@ -232,13 +224,13 @@ impl Cutter<'_> {
         self.prompter.length.check(self.length)
     }
 
-    fn cut(&mut self, view: Option<(View, Digest)>, lasts: bool) {
+    fn cut(&mut self, view: Option<(View, Digest)>, reusable: bool) {
         if self.tokens.is_empty() && view.is_none() {
             return;
         }
         let before = self.segments.last().map_or(self.prompter.identity, |segment| segment.prefix);
         let prefix = Digest::of(&(before, &self.tokens, view.as_ref().map(|(_, key)| key)));
-        self.segments.push(Segment { tokens: mem::take(&mut self.tokens), view, prefix, lasts });
+        self.segments.push(Segment { tokens: mem::take(&mut self.tokens), view, prefix, reusable });
     }
 }
 

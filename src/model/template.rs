@@ -6,7 +6,7 @@ use regex::Regex;
 use super::{ModelError, Role};
 
 const NAME: &str = "chat template";
-/// Stops a template that never ends. Real ones use a few hundred units a message.
+/// The most instructions that a template may run. Real ones need a few hundred for each message.
 const FUEL: u64 = 20_000_000;
 
 pub struct Template(Environment<'static>);
@@ -39,7 +39,7 @@ impl Template {
         Ok(Self(environment))
     }
 
-    /// Ends with the opening of the model's reply. `may_think` leaves thinking at the model's default.
+    /// Renders the prompt up to the start of the reply. Unless `may_think` is set, it turns thinking off.
     pub fn render(&self, messages: Vec<(Role, Vec<Content>)>, may_think: bool) -> Result<String, Error> {
         let part = |content| match content {
             Content::Text(text) => context! { type => "text", text => text },

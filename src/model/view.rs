@@ -1,35 +1,35 @@
-//! What the tower sees in one run.
+//! A view is one input image of the vision tower: a whole picture, a tile of it or its thumbnail.
 
 use crate::picture::{Filter, Picture, Rect};
 
-/// A recipe rather than pixels: a view whose features are cached is never drawn.
+/// Describes how to draw a view, so that one whose features are cached never has to be drawn.
 #[derive(Clone, Debug, Hash)]
 pub struct View {
     pub source: Picture,
     pub size: (u32, u32),
     pub framing: Framing,
     pub filter: Filter,
-    /// Soft tokens that it takes in the prompt.
+    /// The number of image tokens that the view takes in the prompt.
     pub tokens: usize,
 }
 
 #[derive(Clone, Copy, Debug, Hash)]
 pub enum Framing {
     Stretched,
-    /// Keeps its shape, in the middle of more background.
+    /// The source keeps its aspect ratio, and is centred on its border colour.
     Padded,
-    /// Stretches only `[left, top, width, height]`, in units of `1 / SUBPIXELS`.
+    /// Only `[left, top, width, height]` of the source is stretched. The unit is `1 / SUBPIXELS` pixel.
     Window([u64; 4]),
 }
 
 /// A power of two, so that a window's edges add up exactly as floats.
 const SUBPIXELS: u64 = 1 << 20;
-/// How far the widest filter reads from a point, in pixels of the coarser of source and result.
+/// The radius of the widest filter, in pixels of the source or the result, whichever has larger ones.
 const FILTER_REACH: u64 = 3;
 
 impl View {
-    /// One cell of a grid over the view's source, as if all of that were resized and then cut. It
-    /// keeps only the pixels that it depends on, so a change elsewhere leaves its key alone.
+    /// Returns one tile of a grid, as if the whole source were resized and then cut. The tile keeps only the
+    /// pixels that it depends on, so a change elsewhere does not change its cache key.
     pub fn cell(self, (column, row): (u32, u32), (columns, rows): (u32, u32)) -> View {
         let span = |index: u32, count: u32, length: u32, scaled: u32| {
             let [index, count, length, scaled] = [index, count, length, scaled].map(u64::from);

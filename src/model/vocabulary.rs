@@ -1,4 +1,4 @@
-//! Text to tokens and back, with markers kept apart from text that only spells them.
+//! Converts between text and tokens. A user's text that spells a special token (a marker) stays text.
 
 use std::{borrow::Cow, collections::HashMap};
 
@@ -6,13 +6,13 @@ use regex::{Captures, Regex, RegexBuilder};
 
 pub type Token = u32;
 
-/// A noncharacter. Put inside the spelling of a marker, it keeps that spelling ordinary text.
+/// A Unicode noncharacter, which `escape` puts inside a marker's spelling so that it no longer matches.
 const BREAK: char = '\u{FDD0}';
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     Text,
-    /// Structure, such as the start of a turn. Only a template may write one.
+    /// A special token, such as the start of a turn. Only a template may write one.
     Marker,
     /// A marker that ends a turn.
     End,
@@ -75,8 +75,7 @@ impl Vocabulary {
         (self.tokenizer)(text)
     }
 
-    /// Prepares text for a template, so that `tokenize_rendered` and a search for `placeholder`
-    /// find nothing in it.
+    /// Escapes text for a template, so that no marker and no image `placeholder` can be found in it.
     pub fn escape(&self, text: &str, placeholder: &str) -> String {
         let broken = |spelling: &str| spelling.chars().flat_map(|c| [c, BREAK]).collect::<String>();
         let text = match &self.any_marker {

@@ -1,4 +1,4 @@
-//! Image files to and from pictures.
+//! Decodes and encodes image files.
 
 #[cfg(test)]
 mod tests;
@@ -38,7 +38,7 @@ impl Picture {
         Ok(if image.has_alpha() { over_white(image) } else { image.into_rgb8() }.into())
     }
 
-    /// Reads only the header.
+    /// Counts an image file's pixels from its header, without decoding it.
     pub fn pixels_in(file: &[u8]) -> Result<usize, DecodeError> {
         Ok(open(file)?.1)
     }
@@ -66,12 +66,12 @@ fn open(file: &[u8]) -> Result<(impl ImageDecoder, usize), DecodeError> {
     if pixels == 0 { Err(DecodeError::Empty) } else { Ok((decoder, pixels)) }
 }
 
-/// The JPEG decoder fills missing rows with grey, and reports nothing.
+/// Detects a truncated JPEG, whose missing rows the decoder would silently fill with grey.
 fn is_unfinished_jpeg(file: &[u8]) -> bool {
     const START_OF_SCAN: u8 = 0xda;
     const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
     let Some(mut rest) = file.strip_prefix(&[0xff, 0xd8]) else { return false };
-    // The headers are stepped over because a thumbnail among them has an end of its own.
+    // The header segments are skipped, because an embedded thumbnail has its own end marker.
     while let [0xff, marker, high, low, ..] = *rest
         && marker != START_OF_SCAN
         && let Some(next) = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..)

@@ -1,12 +1,12 @@
-//! Telling faint characters from none, and making them plain.
+//! Detects pictures that have no edges, and stretches the contrast of faint ones.
 
 use image::RgbImage;
 
 use super::Picture;
 
-/// A smaller range is not stretched in full, or noise would grow into shapes.
-const LEAST_RANGE: u8 = 32;
-/// Neighbouring pixels of a gradient differ by no more than this, and those of legible writing do.
+/// A smaller range of levels is stretched only partly, so that noise is not amplified into shapes.
+const MIN_RANGE: u8 = 32;
+/// The largest step between neighbouring pixels of a gradient. Legible text has larger steps.
 const SMOOTH_STEP: u8 = 4;
 
 impl Picture {
@@ -17,12 +17,13 @@ impl Picture {
         rgb.chunks_exact(row_bytes).all(|row| gentle(row, &row[3..])) && gentle(rgb, &rgb[row_bytes..])
     }
 
-    /// Takes out a tint or a fade: each channel starts at 0, and the widest one reaches 255.
+    /// Stretches the contrast to remove a tint or a fade. Each channel starts at 0, and the widest reaches
+    /// 255.
     pub fn with_full_contrast(&self) -> Picture {
         let levels = |channel: usize| self.image().pixels().map(move |pixel| pixel[channel]);
         let floors = [0, 1, 2].map(|channel| levels(channel).min().unwrap_or(0));
         let ranges = [0, 1, 2].map(|channel| levels(channel).max().unwrap_or(0) - floors[channel]);
-        let gain = 255.0 / f32::from(ranges.into_iter().fold(LEAST_RANGE, u8::max));
+        let gain = 255.0 / f32::from(ranges.into_iter().fold(MIN_RANGE, u8::max));
         let mut image = RgbImage::clone(self.image());
         for pixel in image.pixels_mut() {
             pixel.0 =

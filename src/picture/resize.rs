@@ -9,7 +9,7 @@ use image::{Rgb, RgbImage, imageops};
 
 use super::Picture;
 
-/// Each is antialiased: its kernel widens when it shrinks, as Pillow's and torchvision's do.
+/// A resampling filter. All are antialiased when shrinking, as Pillow's and torchvision's are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Filter {
     Bilinear,
@@ -27,7 +27,7 @@ impl Picture {
     /// size. The filter also reads the pixels round the window.
     pub fn resize_window(&self, window: [f64; 4], (width, height): (u32, u32), filter: Filter) -> Picture {
         let [left, top, across, down] = window;
-        // Each pass is clipped to 8 bits, so their order shows at sharp edges. This is transformers'.
+        // The width goes first, as in transformers. Each pass clips to 8 bits, so the order shows at edges.
         let rows = self.resample([left, 0.0, across, self.height().into()], (width, self.height()), filter);
         rows.resample([0.0, top, width.into(), down], (width, height), filter)
     }
@@ -76,7 +76,7 @@ impl Picture {
         self.pad(size, ((size.0 - self.width()) / 2, (size.1 - self.height()) / 2), color)
     }
 
-    /// The median colour of the outermost pixels: padding in it reads as more background.
+    /// The median colour of the outermost pixels. Padding in this colour looks like more background.
     pub fn border_color(&self) -> [u8; 3] {
         let (width, height) = self.size();
         let rows = (0..width).flat_map(|x| [(x, 0), (x, height - 1)]);

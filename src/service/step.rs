@@ -11,9 +11,9 @@ use std::{
 };
 
 use super::ServiceError;
-use crate::child;
+use crate::os::child;
 
-/// Longer than a service manager gives the daemon to stop.
+/// How long a command may take. It is longer than a service manager gives the daemon to stop.
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
 const ASK_AGAIN: Duration = Duration::from_millis(100);
 
@@ -88,7 +88,7 @@ fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-/// As a shell would be told to do it, but without a written file's text.
+/// The step as a shell command, without a written file's text.
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -11,7 +11,7 @@ use super::{Call, Manager, ServiceError, Setup, Step, Steps, environment, templa
 
 const TEMPLATE: &str = include_str!("../../systemd/glanced.service");
 const UNIT: &str = "glanced.service";
-/// They differ from one login to the next, so they are not written into the unit.
+/// The variables that differ from one login to the next, and so are not written into the unit.
 const SESSION: [&str; 2] = ["DISPLAY", "XAUTHORITY"];
 
 pub struct Systemd {

@@ -2,6 +2,7 @@
 
 mod built_in;
 mod clock;
+mod config;
 mod error;
 mod files;
 mod query;
@@ -14,7 +15,7 @@ mod writer;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch,
@@ -23,12 +24,10 @@ use tokio::{
 };
 
 use self::writer::{State, Writer};
-pub use self::{error::HistoryError, query::Query, reader::Reader};
-use crate::{
-    config::Config,
-    proto::{HistoryStatus, Reading},
-    watch::Watches,
+pub use self::{
+    config::HistoryConfig, error::HistoryError, query::Query, reader::HistoryFile, writer::HistoryStatus,
 };
+use crate::{events::Bus, spec::Reading};
 
 /// How long a query waits for readings that are on their way to the disk.
 const CATCH_UP: Duration = Duration::from_secs(10);
@@ -36,14 +35,14 @@ const CATCH_UP: Duration = Duration::from_secs(10);
 /// A daemon's history. Whatever goes wrong with it shows in its status, and stops nothing else.
 #[derive(Clone)]
 pub struct History {
-    watches: Watches,
+    bus: Arc<Bus>,
     state: watch::Receiver<State>,
 }
 
 impl History {
-    pub(super) fn start(watches: &Watches, config: watch::Receiver<Config>) -> (Self, JoinHandle<()>) {
-        let (writer, state) = Writer::open(watches.clone(), &config.borrow());
-        (Self { watches: watches.clone(), state }, tokio::spawn(writer.run(config)))
+    pub(super) fn start(bus: &Arc<Bus>, config: watch::Receiver<HistoryConfig>) -> (Self, JoinHandle<()>) {
+        let (writer, state) = Writer::open(bus.clone(), config.borrow().clone());
+        (Self { bus: bus.clone(), state }, tokio::spawn(writer.run(config)))
     }
 
     pub fn status(&self) -> HistoryStatus {
@@ -52,7 +51,7 @@ impl History {
 
     /// Includes every reading that a subscriber has had by now.
     pub async fn query(&self, query: Query) -> Result<Vec<Reading>, HistoryError> {
-        let (next_id, mut state) = (self.watches.next_id(), self.state.clone());
+        let (next_id, mut state) = (self.bus.next_id(), self.state.clone());
         let _ = timeout(CATCH_UP, state.wait_for(|state| state.handled_below >= next_id)).await;
         let State { file, status, .. } = state.borrow().clone();
         let file = match file {
@@ -60,7 +59,7 @@ impl History {
             None if status.enabled => return Err(HistoryError::Unavailable(status.error)),
             None => return Err(HistoryError::Off),
         };
-        let search = move || Reader::search_file(&file, &query);
+        let search = move || HistoryFile::search_file(&file, &query);
         spawn_blocking(search).await.map_err(|error| HistoryError::Unavailable(error.to_string()))?
     }
 }

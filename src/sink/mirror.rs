@@ -1,5 +1,6 @@
 //! Keeps a watch's value in a text file.
 
+mod config;
 mod file;
 mod list;
 
@@ -12,17 +13,20 @@ use tokio::{
     time::sleep,
 };
 
+pub use self::config::MirrorConfig;
 use self::list::List;
-use super::report;
-use crate::{
-    config::{Config, MirrorConfig},
-    json,
-    proto::MirrorStatus,
-    unsaved,
-    watch::Watches,
-};
+use super::report::report;
+use crate::{events::Bus, os::atomic_file, value::plain};
 
 const RETRY: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub struct MirrorStatus {
+    pub watch: String,
+    pub file: String,
+    /// Why the file could not be written, or else empty.
+    pub error: String,
+}
 
 #[derive(Clone, Default)]
 pub struct Mirrors(Arc<Mutex<Vec<MirrorStatus>>>);
@@ -44,22 +48,25 @@ struct Mirror {
 }
 
 impl Mirrors {
-    pub(super) fn start(watches: &Watches, mut config: watch::Receiver<Config>) -> (Self, JoinHandle<()>) {
-        let (handle, watches, tap) = (Self::default(), watches.clone(), watches.tap());
+    pub(super) fn start(
+        bus: &Arc<Bus>,
+        mut config: watch::Receiver<Vec<MirrorConfig>>,
+    ) -> (Self, JoinHandle<()>) {
+        let (handle, bus, queue) = (Self::default(), bus.clone(), bus.sink_queue());
         let status = handle.0.clone();
         let task = tokio::spawn(async move {
             let mut active = Active::default();
             // Only the newest value matters, so events are no more than a cue to look.
-            while tap.drain().is_some() {
-                let wanted = config.borrow_and_update().mirrors.clone();
+            while queue.drain().is_some() {
+                let wanted = config.borrow_and_update().clone();
                 if !(active.mirrors.is_empty() && wanted.is_empty()) {
-                    let (old, watches) = (mem::take(&mut active), watches.clone());
-                    active = spawn_blocking(move || old.refresh(wanted, &watches)).await.unwrap_or_default();
+                    let (old, bus) = (mem::take(&mut active), bus.clone());
+                    active = spawn_blocking(move || old.refresh(wanted, &bus)).await.unwrap_or_default();
                     *status.lock() = active.mirrors.iter().map(Mirror::status).collect();
                 }
                 let failing = active.mirrors.iter().any(|mirror| mirror.written.is_none());
                 tokio::select! {
-                    () = tap.arrived() => {}
+                    () = queue.arrived() => {}
                     Ok(()) = config.changed() => {}
                     () = sleep(RETRY), if failing => {}
                 }
@@ -81,14 +88,14 @@ impl Mirrors {
 
 impl Active {
     /// Brings the wanted files up to date, and leaves the others stale.
-    fn refresh(mut self, wanted: Vec<MirrorConfig>, watches: &Watches) -> Self {
+    fn refresh(mut self, wanted: Vec<MirrorConfig>, bus: &Bus) -> Self {
         if !self.mirrors.iter().map(|mirror| &mirror.config).eq(&wanted) {
             self.reconfigure(wanted);
         }
         for mirror in &mut self.mirrors {
-            let reading = watches.status_of(&mirror.config.watch).ok().and_then(|status| status.reading);
+            let reading = bus.status_of(&mirror.config.watch).ok().and_then(|status| status.reading);
             let value = reading.as_ref().map(|reading| &reading.value).filter(|value| !value.is_null());
-            mirror.value = value.map(json::plain).unwrap_or_default();
+            mirror.value = value.map(plain).unwrap_or_default();
             mirror.show(reading.is_some_and(|reading| !reading.stale));
         }
         self
@@ -108,7 +115,7 @@ impl Active {
             self.mirrors.push(match kept.iter().position(|mirror| mirror.config == config) {
                 Some(at) => kept.swap_remove(at),
                 None => {
-                    unsaved::sweep_beside(&config.file);
+                    atomic_file::sweep_beside(&config.file);
                     Mirror { config, value: String::new(), written: None, error: String::new() }
                 }
             });
@@ -143,7 +150,7 @@ impl Mirror {
     }
 }
 
-/// Without the temporary file's name, which would make each failure look new.
+/// The error without the temporary file's name, which would make each failure look new.
 fn cause(error: &io::Error) -> String {
     if error.kind() == io::ErrorKind::Other { error.to_string() } else { error.kind().to_string() }
 }

@@ -1,5 +1,7 @@
 //! Runs a program or posts to a URL when a watch's value meets a condition.
 
+mod config;
+mod header;
 mod latch;
 mod program;
 mod webhook;
@@ -15,18 +17,22 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-pub use self::latch::{Latch, RECHECK};
 use self::worker::Worker;
+pub use self::{
+    config::{Action, TriggerConfig, Webhook},
+    header::Headers,
+    latch::{Latch, RECHECK},
+    worker::TriggerStatus,
+};
 use crate::{
-    config::{Config, TriggerConfig},
-    proto::TriggerStatus,
-    watch::{CaptureState, Event, Reading, Watches},
+    events::{Bus, CaptureState, Event},
+    spec::Reading,
 };
 
 /// How long programs and requests get to end when the daemon stops.
 const DRAIN: Duration = Duration::from_secs(2);
 
-/// Times count from any one start: the daemon's, or a recording's.
+/// All the triggers. The times that its methods take count from any one start: the daemon's, or a recording's.
 #[derive(Clone, Default)]
 pub struct Triggers(Arc<Mutex<State>>);
 
@@ -45,23 +51,26 @@ struct Trigger {
 }
 
 impl Triggers {
-    pub(super) fn start(watches: &Watches, mut config: watch::Receiver<Config>) -> (Self, JoinHandle<()>) {
-        let (triggers, tap, start) = (Self::default(), watches.tap(), Instant::now());
-        triggers.apply(&config.borrow_and_update().triggers, Duration::ZERO);
-        let (handle, watches) = (triggers.clone(), watches.clone());
+    pub(super) fn start(
+        bus: &Arc<Bus>,
+        mut config: watch::Receiver<Vec<TriggerConfig>>,
+    ) -> (Self, JoinHandle<()>) {
+        let (triggers, queue, start) = (Self::default(), bus.sink_queue(), Instant::now());
+        triggers.apply(&config.borrow_and_update(), Duration::ZERO);
+        let (handle, bus) = (triggers.clone(), bus.clone());
         let task = tokio::spawn(async move {
             let mut reloaded = None::<Vec<TriggerConfig>>;
-            while let Some(events) = tap.drain() {
+            while let Some(events) = queue.drain() {
                 let now = start.elapsed();
                 events.iter().for_each(|event| triggers.observe(event, now));
-                // After the events, which say what the reload has made stale.
+                // A reload is applied after the events, which say what the reload has made stale.
                 if let Some(configs) = reloaded.take() {
                     triggers.apply(&configs, now);
                 }
-                let is_waiting = triggers.recheck(|watch| watches.status_of(watch).ok()?.reading, now);
+                let is_waiting = triggers.recheck(|watch| bus.status_of(watch).ok()?.reading, now);
                 tokio::select! {
-                    () = tap.arrived() => {}
-                    Ok(()) = config.changed() => reloaded = Some(config.borrow().triggers.clone()),
+                    () = queue.arrived() => {}
+                    Ok(()) = config.changed() => reloaded = Some(config.borrow().clone()),
                     () = sleep(RECHECK), if is_waiting => {}
                 }
             }
@@ -128,7 +137,7 @@ impl Triggers {
         for trigger in triggers.iter_mut().filter(|trigger| trigger.latch.is_waiting()) {
             if let Some(fired) = current(&trigger.config.watch).and_then(|it| trigger.latch.recheck(&it, now))
             {
-                trigger.worker.send(&fired.into());
+                trigger.worker.send(&fired);
             }
         }
         triggers.iter().any(|trigger| trigger.latch.is_waiting())
@@ -150,7 +159,7 @@ impl Triggers {
 impl Trigger {
     fn read(&mut self, reading: &Reading, now: Duration) {
         for fired in self.latch.read(reading, now) {
-            self.worker.send(&fired.into());
+            self.worker.send(&fired);
         }
     }
 }

@@ -103,15 +103,6 @@ fn false_needs_a_no() {
 }
 
 #[test]
-fn a_count_is_not_writing() {
-    for (question, writing) in
-        [("How many cars?", false), ("Count the people.", false), ("How many coins?", true)]
-    {
-        assert_eq!(Subject::of(&Kind::Integer(ANY), question).writing, writing, "{question}");
-    }
-}
-
-#[test]
 fn text_that_was_read_out_comes_bare() {
     let cases = [
         (r#"The text reads "GAME OVER"."#, "GAME OVER"),
@@ -127,24 +118,6 @@ fn text_that_was_read_out_comes_bare() {
     for (text, bare) in cases {
         assert_eq!(Kind::Text.bare(text), bare);
     }
-}
-
-#[test]
-fn a_question_tells_writing_from_description_and_colour() {
-    let cases = [
-        ("What does this line of text say?", true, false),
-        ("What time is shown?", true, false),
-        ("What is the red word?", true, true),
-        ("Describe what is on the screen.", false, false),
-        ("Summarise the text.", false, false),
-        ("What colour is the text?", false, true),
-        ("Is it on?", false, true),
-        ("Is a dialog on the screen?", false, false),
-    ];
-    for (question, writing, color) in cases {
-        assert_eq!(Subject::of(&Kind::Text, question), Subject { writing, color }, "{question}");
-    }
-    assert!(Subject::of(&Kind::Choice(vec!["on".into(), "off".into()]), "Which state?").color);
 }
 
 #[test]

@@ -1,23 +1,23 @@
-//! Decides whether a crop needs a new reading.
+//! The change gate, which decides whether a crop needs a new reading.
 
 mod boxes;
+mod feedback;
 mod glyphs;
-mod verdict;
 
 use std::{collections::VecDeque, time::Duration};
 
 use tokio::time::Instant;
 
-pub(super) use self::verdict::Verdict;
+pub use self::feedback::ReadFeedback;
 use self::{
     boxes::Boxes,
     glyphs::{Glyphs, Planes, Style},
 };
 use crate::{
     capture::Placement,
-    config::{GateMode, WatchConfig},
     picture::{Picture, Rect},
-    value::{Kind, is_count},
+    spec::{GateMode, Task, WatchSpec},
+    value::Kind,
 };
 
 /// A larger crop is a scene and not a value, unless the watch names a text colour.
@@ -36,9 +36,10 @@ pub(super) struct Gate {
     ignore: Vec<Rect>,
     style: Style,
     scope: Scope,
-    /// The last crop let through, and not the last one seen, so that slow drift adds up.
+    /// The last crop let through. New crops are compared with it and not with their predecessor, so that
+    /// a slow drift adds up to a change.
     analysed: Option<Analysed>,
-    /// Newest first.
+    /// Crops that were let through before it, newest first.
     earlier: VecDeque<Analysed>,
     /// When `analysed` first stood for a crop with other pixels.
     tolerated_since: Option<Instant>,
@@ -49,15 +50,15 @@ pub(super) struct Gate {
 enum Scope {
     Never,
     Always,
-    /// While the value is short text such as a clock, which the last reading was or was not.
-    Figures(bool),
+    /// Only while the value is mostly digits, as a clock is. It holds whether the last reading was.
+    Digits(bool),
 }
 
 struct Analysed {
     crop: Picture,
     placement: Placement,
     glyphs: Option<Glyphs>,
-    verdict: Verdict,
+    feedback: ReadFeedback,
     /// Whether it took the place of a crop with the same glyphs.
     is_retry: bool,
 }
@@ -66,26 +67,26 @@ struct Analysed {
 pub(super) struct Admitted {
     /// The one just seen, or an earlier one with its glyphs, which the answer cache knows.
     pub crop: Picture,
-    pub verdict: Verdict,
+    pub feedback: ReadFeedback,
 }
 
 impl Gate {
-    pub fn new(config: &WatchConfig) -> Self {
+    pub fn new(spec: &WatchSpec) -> Self {
         let style = Style {
-            color: config.text_color,
-            numeric: matches!(config.kind, Kind::Integer(_) | Kind::Number(_)),
+            color: spec.text_color,
+            numeric: matches!(spec.question.kind, Kind::Integer(_) | Kind::Number(_)),
         };
-        let scope = match config.kind {
-            _ if config.gate == GateMode::Exact || is_count(&config.ask) => Scope::Never,
+        let scope = match spec.question.kind {
+            _ if spec.gate == GateMode::Exact || spec.question.task == Task::Answer => Scope::Never,
             _ if style.numeric || style.color.is_some() => Scope::Always,
-            Kind::Text | Kind::Pattern(_) => Scope::Figures(false),
+            Kind::Text | Kind::Pattern(_) => Scope::Digits(false),
             _ => Scope::Never,
         };
-        let (rect, ignore) = (config.rect, config.ignore.clone());
+        let (rect, ignore) = (spec.rect, spec.ignore.clone());
         Self { rect, ignore, style, scope, analysed: None, earlier: VecDeque::new(), tolerated_since: None }
     }
 
-    /// `None` if the last crop admitted still stands for this one.
+    /// The crop to read, or `None` if the reading of the last one still holds.
     pub fn admit(&mut self, crop: &Picture, placement: Placement, now: Instant) -> Option<Admitted> {
         let is_overdue = self.tolerated_since.take_if(|since| now - *since >= TOLERANCE).is_some();
         let boxes = Boxes::place(&self.ignore, self.rect, crop, placement);
@@ -96,34 +97,34 @@ impl Gate {
         let by_glyphs = self.compares_glyphs() && !is_overdue;
         let glyphs = self.glyphs(crop, &boxes);
 
-        let mut twin = None;
+        let mut matching = None;
         if let Some(new) = glyphs.as_ref().filter(|_| by_glyphs) {
-            let is_twin = |old: &Analysed| {
+            let has_same_glyphs = |old: &Analysed| {
                 comparable(old) && old.glyphs.as_ref().is_some_and(|old| old.same(new, self.style))
             };
-            if let Some(old) = self.analysed.as_ref().filter(|old| is_twin(old)) {
+            if let Some(old) = self.analysed.as_ref().filter(|old| has_same_glyphs(old)) {
                 if !old.is_worth_replacing(new) {
                     self.tolerated_since.get_or_insert(now);
                     return None;
                 }
-                twin = self.analysed.take();
-            } else if let Some(at) = self.likeliest(new).find(|&at| is_twin(&self.earlier[at])) {
-                twin = self.earlier.remove(at);
+                matching = self.analysed.take();
+            } else if let Some(at) = self.likeliest(new).find(|&at| has_same_glyphs(&self.earlier[at])) {
+                matching = self.earlier.remove(at);
             }
         }
-        let is_retry = twin.is_some();
-        let reused = twin.filter(|old| glyphs.as_ref().is_some_and(|new| !old.is_worth_replacing(new)));
+        let is_retry = matching.is_some();
+        let reused = matching.filter(|old| glyphs.as_ref().is_some_and(|new| !old.is_worth_replacing(new)));
         let next = reused.unwrap_or_else(|| Analysed {
             crop: crop.clone(),
             placement,
             glyphs,
-            verdict: Verdict::default(),
+            feedback: ReadFeedback::default(),
             is_retry,
         });
         self.forget();
         self.tolerated_since = (next.crop != *crop).then_some(now);
-        let Analysed { crop, verdict, .. } = self.analysed.insert(next);
-        Some(Admitted { crop: crop.clone(), verdict: verdict.clone() })
+        let Analysed { crop, feedback, .. } = self.analysed.insert(next);
+        Some(Admitted { crop: crop.clone(), feedback: feedback.clone() })
     }
 
     /// Lets the next crop through, whatever it shows.
@@ -143,15 +144,15 @@ impl Gate {
     /// has stood for it too long.
     pub fn wants_pixels(&self, now: Instant) -> bool {
         self.tolerated_since.is_some_and(|since| now - since >= TOLERANCE)
-            || self.analysed.as_ref().is_some_and(|old| old.glyphs.is_some() && old.verdict.is_doubtful())
+            || self.analysed.as_ref().is_some_and(|old| old.glyphs.is_some() && old.feedback.is_doubtful())
     }
 
     fn compares_glyphs(&mut self) -> bool {
-        if let Scope::Figures(figures) = &mut self.scope {
+        if let Scope::Digits(digits) = &mut self.scope {
             let mut newest_first = self.analysed.iter().chain(&self.earlier);
-            *figures = newest_first.find_map(|old| old.verdict.shows_figures()).unwrap_or(*figures);
+            *digits = newest_first.find_map(|old| old.feedback.shows_digits()).unwrap_or(*digits);
         }
-        matches!(self.scope, Scope::Always | Scope::Figures(true))
+        matches!(self.scope, Scope::Always | Scope::Digits(true))
     }
 
     fn glyphs(&self, crop: &Picture, boxes: &Boxes) -> Option<Glyphs> {
@@ -164,9 +165,9 @@ impl Gate {
         })
     }
 
-    /// The places of the earlier crops that were read, and look most like this one.
+    /// The indices of the earlier crops that were read, and look most like this one.
     fn likeliest(&self, new: &Glyphs) -> impl Iterator<Item = usize> + use<> {
-        let read = self.earlier.iter().enumerate().filter(|(_, old)| old.verdict.is_given());
+        let read = self.earlier.iter().enumerate().filter(|(_, old)| old.feedback.is_given());
         let mut ranked: Vec<_> =
             read.filter_map(|(at, old)| Some((old.glyphs.as_ref()?.unlikeness(new), at))).collect();
         ranked.sort_unstable();
@@ -175,9 +176,10 @@ impl Gate {
 }
 
 impl Analysed {
-    /// A reading of a hard frame must not stand for the clean ones after it.
+    /// Whether a crop with the same glyphs is so much clearer that it should be read too. Without this,
+    /// the reading of one hard frame would stand for all the clean ones after it.
     fn is_worth_replacing(&self, new: &Glyphs) -> bool {
-        let least_contrast_percent = match (self.verdict.is_doubtful(), self.is_retry) {
+        let least_contrast_percent = match (self.feedback.is_doubtful(), self.is_retry) {
             (true, false) => 95,
             (true, true) => 125,
             (false, _) => 200,

@@ -12,15 +12,13 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{
-    Answerer, Event, Reading, Subscription, WatchError,
-    eye::{self, Eye},
-    hub::Hub,
-};
+use super::detector::{self, ChangeDetector};
 use crate::{
     capture::{Frame, ReplayError, Still},
-    config::WatchConfig,
+    events::{Bus, Event, Subscription, WatchError},
     infer::InferError,
+    read::{Memory, ValueReader},
+    spec::{Reading, WatchSpec},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +41,11 @@ pub enum PlaybackError {
 
 type Frames = Box<dyn Iterator<Item = Result<Frame, ReplayError>> + Send>;
 
-/// Ignores each watch's `window`, `display` and `every`, and loses no event.
+/// Runs watches on a recording. It ignores each watch's `window`, `display` and `every`, and loses no event.
 pub struct Playback {
-    hub: Arc<Hub>,
+    bus: Arc<Bus>,
     events: Subscription,
-    eyes: Vec<Arc<Eye>>,
+    detectors: Vec<Arc<ChangeDetector>>,
     pace: Pace,
     start: Option<Instant>,
     /// The time of day that the recording's start is given.
@@ -57,33 +55,39 @@ pub struct Playback {
 }
 
 enum Stage {
-    /// The last frame is being shown, and then the next is read.
-    Reading(JoinHandle<(Frames, Option<Result<Frame, ReplayError>>)>),
+    /// The last frame is being shown, and then the next is decoded.
+    Decoding(JoinHandle<(Frames, Option<Result<Frame, ReplayError>>)>),
     Holding(Frames, Frame),
     Ended(Option<ReplayError>),
 }
 
 impl Playback {
-    /// Inside a tokio runtime. Reading ids count from 1.
+    /// It must be called inside a tokio runtime. Reading ids count from 1.
     pub fn start(
-        watches: &[WatchConfig],
+        watches: &[WatchSpec],
         frames: impl Iterator<Item = Result<Frame, ReplayError>> + Send + 'static,
         pace: Pace,
-        answerer: impl Answerer,
+        reader: impl ValueReader,
     ) -> Result<Self, PlaybackError> {
-        let (hub, answerer) = (Hub::new(1), Arc::new(answerer));
-        let mut eyes = Vec::new();
-        for config in watches.iter().cloned().map(Arc::new) {
-            if let Some(reporter) = hub.define(config.clone(), true)?.filter(|_| !config.paused) {
-                eyes.push(Eye::start(config, reporter, answerer.clone(), &Handle::current()));
+        let (bus, reader) = (Bus::new(), Arc::new(reader));
+        let mut detectors = Vec::new();
+        for spec in watches.iter().cloned().map(Arc::new) {
+            if let Some(publisher) = bus.define(spec.clone(), true)?.filter(|_| !spec.paused) {
+                detectors.push(ChangeDetector::start(
+                    spec,
+                    publisher,
+                    reader.clone(),
+                    Memory::default(),
+                    &Handle::current(),
+                ));
             }
         }
-        let events = Subscription::lossless(&hub)?;
+        let events = bus.subscribe_with_backlog(&[], usize::MAX)?;
         let stage = Stage::read(Box::new(frames), || ());
         Ok(Self {
-            hub,
+            bus,
             events,
-            eyes,
+            detectors,
             pace,
             start: None,
             began_at: SystemTime::now(),
@@ -96,15 +100,15 @@ impl Playback {
     /// retried. A heartbeat follows each frame. Cancel-safe.
     pub async fn next(&mut self) -> Result<Option<Arc<Event>>, PlaybackError> {
         let event = loop {
-            // In this order, so that the event which answered the watches is not left behind.
-            let answered = !self.hub.any_unanswered();
+            // This is checked before the queue, so that the event of the last answer is not left behind.
+            let answered = !self.bus.any_unanswered();
             if let Some(event) = self.events.ready() {
                 break Some(event);
             }
             match &mut self.stage {
-                Stage::Reading(reading) => tokio::select! {
+                Stage::Decoding(decoding) => tokio::select! {
                     event = self.events.next() => break event,
-                    read = reading => {
+                    read = decoding => {
                         self.stage = match read.unwrap_or_else(|error| panic::resume_unwind(error.into_panic())) {
                             (frames, Some(Ok(frame))) => Stage::Holding(frames, frame),
                             (_, end) => Stage::Ended(end.and_then(Result::err)),
@@ -126,7 +130,7 @@ impl Playback {
                 }
                 Stage::Holding(..) | Stage::Ended(_) => tokio::select! {
                     event = self.events.next() => break event,
-                    () = self.hub.answered() => {}
+                    () = self.bus.flushed() => {}
                 },
             }
         };
@@ -145,23 +149,23 @@ impl Playback {
 
     /// A watch's last reading, as of the frame that was shown last.
     pub fn reading(&self, watch: &str) -> Option<Reading> {
-        self.hub.status_of(watch).ok()?.reading
+        self.bus.status_of(watch).ok()?.reading
     }
 
     fn show(&mut self) {
         if let Stage::Holding(frames, frame) = std::mem::replace(&mut self.stage, Stage::Ended(None)) {
             self.position = frame.offset;
-            let eyes = self.eyes.clone();
+            let detectors = self.detectors.clone();
             let shown = *self.start.get_or_insert_with(Instant::now) + frame.offset;
             let mut source = Still { picture: frame.picture, at: self.began_at + frame.offset };
-            self.stage = Stage::read(frames, move || eye::look(&mut source, &eyes, shown));
+            self.stage = Stage::read(frames, move || detector::look(&mut source, &detectors, shown));
         }
     }
 }
 
 impl Stage {
     fn read(mut frames: Frames, first: impl FnOnce() + Send + 'static) -> Self {
-        Self::Reading(spawn_blocking(move || {
+        Self::Decoding(spawn_blocking(move || {
             first();
             let next = frames.next();
             (frames, next)

@@ -19,15 +19,21 @@ use tokio::time::Instant;
 use super::*;
 use crate::{
     capture::{Grab, Region, Source, State, Still},
-    config::RawWatch,
-    infer::{Answer, InferError, Part, Progress, Request, ServedBy, Stop, Work},
+    events::{CaptureState, Event, Subscription, WatchCounters},
+    infer::{InferError, Part, Stop, Work},
     picture::Rect,
+    read::{Answer, Progress, Request},
+    spec::{Question, Reading, ServedBy, WatchKeys},
+    value::Kind,
 };
 
-fn config(name: &str) -> WatchConfig {
-    let raw =
-        RawWatch { name: name.into(), ask: "?".into(), every: Some("5ms".into()), ..RawWatch::default() };
-    raw.resolve().unwrap()
+fn config(name: &str) -> WatchSpec {
+    let every = Some(Duration::from_millis(5));
+    WatchKeys { name: name.into(), ask: "?".into(), every, ..WatchKeys::default() }.resolve().unwrap()
+}
+
+fn asking(name: &str, question: &str, kind: Kind) -> WatchSpec {
+    WatchSpec { question: Question::new(question, kind), ..config(name) }
 }
 
 /// The model reads the shade back as the value.
@@ -113,9 +119,9 @@ impl Model {
     }
 }
 
-impl Answerer for Model {
-    fn ask(&self, request: Request) -> BoxStream<'static, Progress> {
-        if let Some(answer) = self.cached(request.clone()) {
+impl ValueReader for Model {
+    fn read(&self, request: Request) -> BoxStream<'static, Progress> {
+        if let Some(answer) = self.without_model(&request) {
             return futures::stream::iter([Progress::Text(answer.text.clone()), Progress::Done(Ok(answer))])
                 .boxed();
         }
@@ -130,8 +136,8 @@ impl Answerer for Model {
         progress.boxed()
     }
 
-    fn cached(&self, request: Request) -> Option<Answer> {
-        self.0.lock().cache.get(&Self::value(&request)).cloned()
+    fn without_model(&self, request: &Request) -> Option<Answer> {
+        self.0.lock().cache.get(&Self::value(request)).cloned()
     }
 }
 
@@ -147,24 +153,30 @@ impl Source for Showing {
 
 /// One watch with no thread or schedule, for a paused clock.
 struct Bench {
-    hub: Arc<Hub>,
-    eye: Arc<Eye>,
+    bus: Arc<Bus>,
+    detector: Arc<ChangeDetector>,
     model: Model,
     events: Subscription,
 }
 
 impl Bench {
-    fn new(config: WatchConfig, model: Model) -> Self {
-        let (hub, config) = (Hub::new(1), Arc::new(config));
-        let reporter = hub.define(config.clone(), false).unwrap().unwrap();
-        let eye = Eye::start(config, reporter, Arc::new(model.clone()), &Handle::current());
-        let mut events = Subscription::lossless(&hub).unwrap();
+    fn new(config: WatchSpec, model: Model) -> Self {
+        let (bus, config) = (Bus::new(), Arc::new(config));
+        let publisher = bus.define(config.clone(), false).unwrap().unwrap();
+        let detector = ChangeDetector::start(
+            config,
+            publisher,
+            Arc::new(model.clone()),
+            Memory::default(),
+            &Handle::current(),
+        );
+        let mut events = bus.subscribe_with_backlog(&[], usize::MAX).unwrap();
         assert_eq!(drain(&mut events), ["Starting"]);
-        Self { hub, eye, model, events }
+        Self { bus, detector, model, events }
     }
 
     async fn show(&self, picture: impl Into<Option<Picture>>) {
-        eye::look(&mut Showing(picture.into()), std::slice::from_ref(&self.eye), Instant::now());
+        detector::look(&mut Showing(picture.into()), std::slice::from_ref(&self.detector), Instant::now());
         idle().await;
     }
 
@@ -174,7 +186,7 @@ impl Bench {
     }
 
     fn subscribe(&self) -> Subscription {
-        Subscription::new(&self.hub, &[]).unwrap()
+        self.bus.subscribe(&[]).unwrap()
     }
 }
 

@@ -7,7 +7,7 @@ import { drive } from "./support.js";
 const MARKUP = '<marquee>"x"</marquee>';
 
 await drive(async (page, browser) => {
-  // No model can be relied on to answer this.
+  // No model can be relied on to answer with markup, so the test supplies the value.
   const reading = { id: 1, watch: MARKUP, value: MARKUP, captured_at: new Date(), served_by: "model", stale: false };
   await browser.route(/\/events/, (route) =>
     route.fulfill({ contentType: "text/event-stream", body: `data: ${JSON.stringify(reading)}\n\n` }),

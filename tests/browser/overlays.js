@@ -24,7 +24,7 @@ await drive(async (first, browser) => {
   await first.addStyleTag({ content: "body { color: rgb(1, 2, 3) }" });
   assert.equal(await first.evaluate(() => getComputedStyle(document.body).color), "rgb(1, 2, 3)");
 
-  // It has the connection, so another must take over.
+  // The first overlay holds the shared connection, so closing it makes another take over.
   await overlays.shift()?.close();
   console.log("stop the daemon");
   await all("[data-state=offline][data-stale]");

@@ -1,4 +1,4 @@
-//! What users, clients and model files may hold that they should not.
+//! Invalid input from users, clients and model files.
 
 mod engine;
 mod files;

@@ -1,4 +1,4 @@
-//! The daemon's life: its socket, signals, health and reflection.
+//! The daemon's life cycle: its socket, signals, health and reflection.
 
 use std::{fs, os::unix::fs::PermissionsExt};
 

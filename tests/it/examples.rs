@@ -69,12 +69,12 @@ async fn the_rust_subscriber_follows_a_watch() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has = "grpcurl"), ignore = "needs grpcurl, which `make test` looks for")]
 async fn grpcurl_lists_subscribes_and_asks_by_reflection() {
     let (_screen, _window, home) = arcade();
     let installed = [in_target("grpcurl/bin/grpcurl"), "grpcurl".into()];
-    let Some(program) = installed.iter().find(|it| home.program(it).arg("-version").spawn().is_ok()) else {
-        return eprintln!("skipped: there is no grpcurl, and no micromamba to install it with");
-    };
+    let program = installed.iter().find(|it| home.program(it).arg("-version").spawn().is_ok());
+    let program = program.expect("grpcurl is missing: `make test` installs it with micromamba");
     let _daemon = home.daemon(TINY_MODEL, SCORE).await;
     let grpcurl = |flags: &[&str], call| {
         let mut command = home.program(program);

@@ -1,4 +1,4 @@
-//! `exclude`, judged by the pictures that reach a server.
+//! Tests `exclude` by inspecting the pictures that reach a remote server.
 
 use std::{fs::File, io::Write};
 
@@ -24,7 +24,7 @@ const WHOLE: &str = "[[watch]]\nname = 'all'\nask = 'Describe it.'\nevery = '20m
 struct Desktop {
     home: Home,
     mock: Mock,
-    /// It lies beside the secret windows, and is changed to cause a request.
+    /// A window beside the secret ones, which the test changes to cause a request.
     wall: TestWindow,
     screen: Xvfb,
 }
@@ -144,7 +144,7 @@ async fn a_rect_that_an_excluded_window_touches_is_a_state_and_is_not_read() {
 #[tokio::test]
 async fn a_window_that_was_filled_from_an_excluded_one_is_not_read_until_it_redraws() {
     let mut desktop = Desktop::new().await;
-    // With no background, it keeps whatever the server fills it with.
+    // A window with no background keeps whatever the X server fills it with.
     let game = desktop.screen.unmapped_window("game", [100, 0, 50, 50], Default::default());
     game.configure(x11rb::protocol::xproto::ConfigureWindowAux::new().border_width(1));
     game.map();
@@ -177,7 +177,7 @@ async fn a_slow_or_failed_save_lifts_no_exclusion_and_restarts_no_trigger() {
     let assert_whole =
         |status: proto::DaemonStatus| assert_eq!((status.watches.len(), status.triggers.len()), (2, 1));
 
-    // A generator that has yet to print anything, then prints a part, and then fails.
+    // A program that generates the config prints nothing at first, then a part, and then fails.
     let mut file = File::create(desktop.home.path("config.toml")).unwrap();
     assert_whole(until(&daemon, "the writer", |status| status.config_error.contains("writing")).await);
     desktop.assert_nothing_leaks(1).await;
@@ -196,7 +196,7 @@ async fn a_slow_or_failed_save_lifts_no_exclusion_and_restarts_no_trigger() {
     daemon.process.await_stderr("reloaded the config").await;
     assert_whole(daemon.status().await);
 
-    // What is really taken out does go.
+    // An exclusion and a trigger that the user really removes do go away.
     desktop.home.write("config.toml", "# nothing\n");
     while secrets_in(&desktop.next_picture().await) == 0 {}
     until(&daemon, "the trigger to go", |status| status.triggers.is_empty()).await;

@@ -37,7 +37,7 @@ async fn resume(daemon: &Daemon, after_id: u64) -> Events {
     Events(daemon.client.clone().subscribe(request).await.unwrap().into_inner())
 }
 
-/// A reading as its id and `stale`, or a hole as its first and last id.
+/// Describes a reading by its id and `stale`, or a gap in the history by its first and last id.
 async fn next(events: &mut Events) -> Result<(u64, bool), (u64, u64)> {
     let pick = |event| match event {
         Kind::Reading(reading) => Some(Ok((reading.id, reading.stale))),
@@ -114,13 +114,13 @@ async fn a_subscriber_resumes_across_a_restart_with_no_gap_or_duplicate() {
 #[tokio::test]
 async fn a_subscriber_that_is_slow_to_catch_up_still_gets_every_reading() {
     let (_screen, window, home) = arcade();
-    // More than the connection's buffers hold.
+    // This is more than the connection's buffers hold.
     old_history(&home, &" ".repeat(4000));
     let mut daemon = home.daemon(TINY_MODEL, &format!("{SCORE}[history]\nfile = \"old.db\"")).await;
     read(&daemon, &window, &[]).await;
     let mut events = resume(&daemon, 8).await;
     read(&daemon, &window, &["1", "2"]).await;
-    // More events than a subscriber may be behind.
+    // This is more events than a subscriber may fall behind by.
     for _ in 0..520 {
         daemon.client.pause_watch(PauseWatchRequest { name: "score".to_owned() }).await.unwrap();
         daemon.client.resume_watch(ResumeWatchRequest { name: "score".to_owned() }).await.unwrap();

@@ -16,6 +16,7 @@ mod exclude;
 mod faults;
 #[cfg(target_os = "linux")]
 mod history;
+mod layout;
 mod manual;
 #[cfg(target_os = "linux")]
 mod mcp;

@@ -21,7 +21,7 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// Also gives the list of tools.
+    /// Starts the Python client on `glanced mcp`, and returns it with the list of tools.
     pub async fn start(home: &Home) -> (Self, Value) {
         let mut command = home.program(python());
         command.arg(checkout("tests/clients/mcp_bridge.py")).args([env!("CARGO_BIN_EXE_glanced"), "mcp"]);

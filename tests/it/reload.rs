@@ -22,7 +22,7 @@ const DEFAULT_PLACE: &str = if cfg!(target_os = "macos") {
 };
 const SERVICE: [&str; 4] = ["run", "--service", "--config", "config.toml"];
 
-/// Paused, so that they need no screen.
+/// The watches are paused, so that they need no screen.
 fn watches(names: &[&str]) -> String {
     names.iter().map(|name| format!("[[watch]]\nname = {name:?}\nask = \"What?\"\npaused = true\n")).collect()
 }
@@ -187,7 +187,7 @@ async fn a_long_log_is_set_aside() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_missing_permission_ends_a_run_in_a_terminal_and_only_holds_up_the_service() {
-    // Any host, no address, no number, then the protocol and its data, each after its length.
+    // An Xauthority entry for any host and display. Each field follows its length.
     let cookie = b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10sixteen bytes...";
     let home = Home::new();
     home.write("server-cookie", cookie);

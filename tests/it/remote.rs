@@ -17,11 +17,11 @@ use image::ImageFormat;
 
 use crate::support::*;
 
-/// Servers are given this name for whatever they run.
+/// The model name that every test server is given, whichever model it runs.
 const MODEL: &str = "org/served-SmolVLM";
 const KEY: &str = "sk-do-not-print-4711";
 
-/// A daemon with no watches, and these further keys under `[remote]`, once it has met its server.
+/// Starts a daemon with no watches and these extra `[remote]` keys, and waits until it has tried its server.
 async fn daemon(home: &Home, url: &str, keys: &str) -> Daemon {
     let mut daemon = home.daemon(MODEL, &format!("[remote]\nurl = '{url}'\n{keys}")).await;
     daemon.process.await_stderr("pixels leave the machine").await;
@@ -31,7 +31,7 @@ async fn daemon(home: &Home, url: &str, keys: &str) -> Daemon {
     daemon
 }
 
-/// With an edge, without which no model is asked for a number.
+/// The picture has an edge, because a smooth one is read as null without asking the model.
 fn picture(seed: u8) -> image::RgbImage {
     let mut picture = pattern(seed);
     picture.put_pixel(0, 0, image::Rgb([255; 3]));

@@ -16,7 +16,7 @@ use tokio::process::Command;
 
 use crate::support::{Finished, Process};
 
-/// All that XML, systemd, a shell or the templates could take for more than text.
+/// The characters that are special to XML, systemd, a shell or the templates.
 const AWKWARD: &str = "R&D <é> 100%h $HOME @LOG@";
 
 struct User {
@@ -26,7 +26,7 @@ struct User {
 
 impl User {
     fn new(manager: &'static str) -> Self {
-        // On the binary's own volume, for the hard link.
+        // The folder is on the same volume as the binary, so that it can be hard-linked.
         let home = tempfile::Builder::new().prefix(AWKWARD).tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let user = Self { home, manager };
         fs::create_dir(user.path("bin")).unwrap();

@@ -32,9 +32,9 @@ use tonic::{Status, Streaming};
 
 pub use self::process::{Finished, Process};
 
-/// Random weights: its answers are gibberish, but take milliseconds.
+/// A model with random weights. Its answers are gibberish, but take milliseconds.
 pub const TINY_MODEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/lfm2-plain");
-/// For the few tests that need right answers.
+/// A real model, for the few tests that need right answers.
 pub const REAL_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 
 /// Long enough to download a model on a slow, busy machine. Only a failing test waits this long.
@@ -44,7 +44,7 @@ pub async fn patiently<T>(what: &str, work: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
 }
 
-/// Tries again and again until `attempt` gives something.
+/// Polls until `attempt` returns `Some`.
 pub async fn eventually<T>(what: &str, mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
     let attempts = async {
         loop {
@@ -96,7 +96,7 @@ impl Home {
         fs::write(path, contents).unwrap();
     }
 
-    /// Copies a tiny model to the folder `model`, where a test may spoil it.
+    /// Copies a tiny model to the folder `model`, where a test may damage it.
     #[cfg(target_os = "linux")]
     pub fn copy_model(&self, fixture: &str) {
         for entry in fs::read_dir(Path::new(TINY_MODEL).with_file_name(fixture)).unwrap().flatten() {
@@ -117,7 +117,7 @@ impl Home {
         command
     }
 
-    /// Any program, in the surroundings that the commands get.
+    /// Prepares to run any program with the same folder and environment as glanced's commands.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         for (name, _) in
@@ -158,7 +158,7 @@ impl Home {
     }
 }
 
-/// The user's own, so that the real model is downloaded once.
+/// The user's real cache folder, so that the real model is downloaded only once.
 fn hub_cache() -> PathBuf {
     let default = || {
         let cache =
@@ -213,7 +213,7 @@ impl Daemon {
 pub struct Events(pub Streaming<proto::Event>);
 
 impl Events {
-    /// Passes over events until `pick` takes one.
+    /// Skips events until `pick` returns `Some`.
     pub async fn find<T>(&mut self, mut pick: impl FnMut(event::Kind) -> Option<T>) -> T {
         let search = async {
             loop {

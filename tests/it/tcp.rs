@@ -33,7 +33,7 @@ async fn door(daemon: &Daemon) -> (String, String) {
     (format!("{scheme}://{}", tcp.address), fs::read_to_string(tcp.token_file).unwrap())
 }
 
-/// As the manual does it.
+/// Makes the certificate with the command that the manual gives.
 async fn certify(home: &Home, name: &str) {
     let mut openssl = home.program("openssl");
     openssl
@@ -142,7 +142,7 @@ async fn commands_reach_a_daemon_over_tls_and_trust_only_the_named_certificate()
     run("status --ca own.pem --token-file wrong").await.failed_naming("the token is missing or wrong");
     run("status --ca own.pem").await.failed_naming("GLANCED_TOKEN");
     run("status --token-file token").await.failed_naming("--ca");
-    // Neither falls back on its own machine.
+    // Neither command may fall back on the local machine.
     run("history --ca other.pem --token-file token").await.failed_naming("certificate");
     run("sources --ca other.pem --token-file token").await.failed_naming("certificate");
     let unencrypted =
@@ -158,7 +158,7 @@ async fn a_client_sends_no_token_in_the_clear_beyond_loopback() {
     let home = Home::new();
     let daemon = home.daemon(TINY_MODEL, LISTEN).await;
     let (url, token) = door(&daemon).await;
-    // This is no loopback address, and yet it leads to the daemon here.
+    // This address is not a loopback one, but it still reaches the local daemon.
     let refused = client::connect_tcp(&url.replace("127.0.0.1", "0.0.0.0"), &token, None).await;
     assert!(matches!(refused, Err(TcpError::Unencrypted)));
 }

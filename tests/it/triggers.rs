@@ -26,7 +26,7 @@ pub fn logged(home: &Home, file: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// Once there are this many, and each has fired and finished.
+/// Waits until there are this many triggers, and each has fired and finished.
 pub async fn all_fired(daemon: &Daemon, count: usize) -> Vec<TriggerStatus> {
     let done =
         |all: &Vec<TriggerStatus>| all.len() == count && all.iter().all(|it| it.fired > 0 && it.pending == 0);
@@ -107,7 +107,7 @@ async fn no_program_that_glanced_starts_gets_its_secrets() {
     let home = home.with_env("PATH", path).with_env("BROWSER", "browser").with_env("OTHER", "kept");
     let home = secrets.into_iter().fold(home, |home, name| home.with_env(name, "s3cret"));
     let programs = ["alarm", "browser", "ffmpeg"];
-    // A link, as a script that was just written can be busy when another test forks.
+    // A link is used, because running a new script fails with ETXTBSY if another test forks meanwhile.
     fs::create_dir(home.path("bin")).unwrap();
     for program in programs {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/save-environment.sh");

@@ -22,7 +22,7 @@ const WATCH: &str =
     "max_tokens = 4\n[[watch]]\nname = 'a\"\\b'\nwindow = 'arcade'\nevery = '50ms'\nask = 'Why?'\n";
 
 pub fn free_port() -> u16 {
-    // Below the ports that the system hands out, which another test could get meanwhile.
+    // The port is below the ephemeral range, in which another test could be given it meanwhile.
     let ports = std::iter::repeat_with(|| rand::random_range(10_000..30_000));
     ports.take(100).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
@@ -32,7 +32,7 @@ pub async fn address(home: &Home, which: &str) -> String {
     home.run(&["open", "--json"]).await.last_json()[which].as_str().unwrap().to_owned()
 }
 
-/// Someone who holds the secret at the end of an address.
+/// A client that sends the secret from the end of an address.
 pub struct Visitor {
     url: Url,
     secret: String,

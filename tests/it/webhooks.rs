@@ -66,7 +66,7 @@ async fn a_webhook_gets_the_reading_follows_no_redirect_and_keeps_its_url_secret
 
 #[tokio::test]
 async fn a_failure_that_may_pass_is_retried_before_the_next_firing() {
-    // A path gives the status and the Retry-After of its first posts, and how many get them.
+    // A URL's path encodes the status and Retry-After of the first responses, and how many get them.
     let cases = [
         ("503/0/1", json!([0, 0, 2])),
         ("429/2/1", json!([0, 0, 2])),

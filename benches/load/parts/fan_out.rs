@@ -14,7 +14,7 @@ use super::{
 };
 
 const CHANGES: usize = 300;
-/// Not a multiple of the watches' interval, so that changes fall anywhere between two looks.
+/// This is not a multiple of the watches' interval, so changes fall anywhere between two captures.
 const BETWEEN_CHANGES: Duration = Duration::from_millis(53);
 
 pub async fn run(args: &DaemonArgs) -> Result<()> {

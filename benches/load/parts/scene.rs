@@ -79,7 +79,7 @@ impl Scene {
         Ok(daemon::model(&mut self.daemon.client.clone()).await?.state() != proto::model::State::Unloaded)
     }
 
-    /// On a connection of its own.
+    /// Subscribes on a new connection.
     pub async fn subscribe(&self, watches: Vec<String>) -> Result<Streaming<proto::Event>> {
         let mut client = client::connect(&self.daemon.folder.path().join("socket")).await?;
         Ok(client.subscribe(proto::SubscribeRequest { watches, ..Default::default() }).await?.into_inner())

@@ -36,7 +36,7 @@ pub async fn run(args: &DaemonArgs, time: Duration) -> Result<()> {
             // Most values return, and some are new.
             let most = if random.random_bool(0.99) { 4 } else { 100_000 };
             scene.cells[random.random_range(0..CELLS)].show(&random.random_range(0..most).to_string());
-            // These subscribers never read, and these askers leave when they please.
+            // These subscribers never read, and these asks are abandoned at arbitrary times.
             subscribers.push_front(scene.subscribe(Vec::new()).await?);
             subscribers.truncate(16);
             if tick.is_multiple_of(80) {

@@ -121,7 +121,7 @@ mod tests {
             ("Notes on private browsing", "TextEdit"),
             ("Passwords", "Finder"),
             ("Map", "OpenPASS"),
-            ("Dungeon Keeper", "keeperfx"),
+            ("Dungeon Supervisor", "keeperfx"),
             ("Files", "Monitor Browser"),
         ] {
             assert!(!is_covered(title, &[app]), "{title} of {app}");

@@ -10,7 +10,7 @@ use screencapturekit::{
 use super::buffer;
 use crate::capture::streamed::{Content, End, Feed, Plan};
 
-/// The feed holds one frame and a grab another, which leaves the system two to draw in.
+/// The frames in the system's queue. The feed holds one and a grab another, which leaves two to draw in.
 const BUFFERS: u32 = 4;
 
 pub struct Stream(SCStream);

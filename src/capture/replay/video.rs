@@ -15,11 +15,11 @@ use std::{
 use image::RgbImage;
 
 use super::{Frame, ReplayError};
-use crate::{child, limits};
+use crate::{limits, os::child};
 
 /// Prints each frame's time, in microseconds, to standard error before the frame is written.
 const PRINT_TIMES: &str = r"settb=AVTB,setpts=PTS-STARTPTS,metadata=mode=add:key=glanced:value=1,metadata=mode=print:key=glanced:direct=1:file='pipe\:2'";
-/// A frame's time has been sent by when the frame arrives, so only a broken ffmpeg takes this long.
+/// How long to wait for a frame's time. It is sent before the frame, so only a broken ffmpeg takes this long.
 const TIME_WAIT: Duration = Duration::from_secs(30);
 const HEADER_BYTES: u64 = 64;
 
@@ -122,7 +122,7 @@ fn read_log(log: impl Read, times: &Sender<Duration>) -> Option<String> {
     complaint
 }
 
-/// From a line such as "frame:3    pts:120000  pts_time:0.12".
+/// Parses the time in a line such as "frame:3    pts:120000  pts_time:0.12".
 fn time_in(line: &str) -> Option<i64> {
     line.rsplit_once(" pts_time:")?.0.rsplit_once(" pts:")?.1.trim().parse().ok()
 }

@@ -16,7 +16,7 @@ use crate::{
 
 pub struct Frame {
     pub pixels: Arc<dyn Pixels>,
-    /// In pixels, since the last frame. If there are none, all of it counts as changed.
+    /// The areas that changed since the last frame, in pixels. With none, all of it counts as changed.
     pub dirty: Vec<Area>,
     pub shape: Option<Shape>,
 }
@@ -55,7 +55,7 @@ pub(super) struct Look {
     pub reshaped: bool,
     pixels: Option<Arc<dyn Pixels>>,
     grab: Grab,
-    /// In points, with the index of their region.
+    /// The rects to copy, in points, each with the index of its region.
     crops: Vec<(usize, Rect)>,
 }
 
@@ -110,9 +110,9 @@ impl Feed {
     }
 
     /// Waits only for a stream's first frame: after that, silence means that nothing has changed.
-    pub(super) fn look(&self, plan: &Plan, regions: &[Region], patience: Duration) -> Result<Look, End> {
+    pub(super) fn look(&self, plan: &Plan, regions: &[Region], timeout: Duration) -> Result<Look, End> {
         let mut news = self.news.lock();
-        self.arrived.wait_while_for(&mut news, |news| matches!(news.latest, Latest::Awaited), patience);
+        self.arrived.wait_while_for(&mut news, |news| matches!(news.latest, Latest::Awaited), timeout);
         let failed = |state: State, why| Err(End::Failed(state.because(why)));
         let pixels = match &news.latest {
             Latest::Ended(end) => return Err(end.clone()),
@@ -153,7 +153,7 @@ impl Feed {
 
 impl Look {
     /// Copies the pixels, which holds up no callback.
-    pub fn develop(mut self, plan: &Plan, regions: &[Region]) -> Grab {
+    pub fn copy_pixels(mut self, plan: &Plan, regions: &[Region]) -> Grab {
         for (index, region) in regions.iter().enumerate() {
             if let Ok(seen) = area::clip(region.rect, plan.bounds)
                 && let Err(why) = exclusions::check_region(seen, region.rect.is_none(), &plan.excluded)

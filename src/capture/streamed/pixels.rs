@@ -38,7 +38,7 @@ impl Shape {
     /// Whether the frame is filled by a source of the size `bounds`, at `scale` pixels to a point. Only
     /// then does a rect lie where it is looked for.
     pub(super) fn is_filled_by(&self, bounds: Rect, scale: u32) -> bool {
-        /// In points. Sizes are rounded on the way.
+        /// The tolerance in points, since the system rounds sizes.
         const TOLERANCE: f64 = 2.0;
         let is_bounds = |factor: f64| {
             let expected = [0, 0, bounds.width, bounds.height].map(f64::from);

@@ -11,7 +11,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub content: Content,
-    /// In points, from the source's own corner.
+    /// The source's area in points, counted from its own corner.
     pub(super) bounds: Rect,
     pub(super) scale: u32,
     /// The parts of `bounds` where the user sees an excluded window, and a frame shows what lies under it.
@@ -71,13 +71,13 @@ impl Plan {
         )
     }
 
-    /// Of a frame, in pixels.
+    /// The size of a frame, in pixels.
     pub fn size(&self) -> (u32, u32) {
         let frame = self.in_pixels(self.bounds);
         (frame.width, frame.height)
     }
 
-    /// For a rect within the bounds. Scales are whole numbers, so no pixel is ever split.
+    /// The pixels of a rect that lies within the bounds. Scales are whole numbers, so none is ever split.
     pub(super) fn in_pixels(&self, rect: Rect) -> Rect {
         let scale = self.scale;
         Rect {
@@ -109,7 +109,7 @@ impl Plan {
 }
 
 fn window<'a>(panes: &'a [Pane], text: &str, exclusions: &Exclusions) -> Result<&'a Pane, Unavailable> {
-    // An app's panels and menu bar items share its name, and must not rival its window.
+    // An app's panels and menu bar items share its name, so they must not count as further matches.
     let pane = match choose::window(panes.iter().filter(|pane| pane.is_ordinary()), text, exclusions) {
         Err(why) if why.state == State::Gone => {
             choose::window(panes.iter().filter(|pane| pane.on_screen), text, exclusions)

@@ -5,18 +5,22 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use parking_lot::Mutex;
 
 use super::{End, Feed, Plan, Survey, System, plan::Fit};
 use crate::capture::{Exclusions, Grab, Region, Source, State, Target, Unavailable};
 
-/// A survey takes the window server far longer than a frame does.
+/// The time between surveys of the windows, each of which costs far more than a frame.
 pub(super) const SURVEY_EVERY: Duration = Duration::from_secs(2);
 const FIRST_FRAME: Duration = Duration::from_secs(3);
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LAST_RETRY: Duration = Duration::from_secs(30);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(LONGEST_BACKOFF)
+    .without_max_times();
 /// The clocks drift apart by more than this only if the machine has slept.
-const NAP: Duration = Duration::from_secs(2);
+const SUSPEND_GAP: Duration = Duration::from_secs(2);
 const FASTEST_FRAMES: Duration = Duration::from_millis(16);
 const SLOWEST_FRAMES: Duration = Duration::from_secs(1);
 const STREAMS_IN_A_GRAB: usize = 3;
@@ -29,9 +33,9 @@ pub struct StreamedSource<S: System> {
     interval: Duration,
     running: Option<Running<S>>,
     stopped_by_user: bool,
-    /// Until when nothing is tried, and what is said meanwhile.
-    resting: Option<(Instant, Unavailable)>,
-    next_retry: Duration,
+    /// The end of the back-off, and the state that is reported until then.
+    waiting: Option<(Instant, Unavailable)>,
+    backoff: ExponentialBackoff,
     last_grab: (Instant, SystemTime),
 }
 
@@ -55,8 +59,8 @@ impl<S: System> StreamedSource<S> {
             interval: SLOWEST_FRAMES,
             running: None,
             stopped_by_user: false,
-            resting: None,
-            next_retry: FIRST_RETRY,
+            waiting: None,
+            backoff: BACKOFF.build(),
         }
     }
 
@@ -73,8 +77,8 @@ impl<S: System> StreamedSource<S> {
             };
             let look =
                 running.feed.look(&running.plan, regions, FIRST_FRAME).map_err(|end| self.ended(end))?;
-            if now - running.started >= LAST_RETRY {
-                self.next_retry = FIRST_RETRY;
+            if now - running.started >= LONGEST_BACKOFF {
+                self.backoff = BACKOFF.build();
             }
             // The survey comes after the frame, so that it knows of every title that the frame shows.
             let mut fit = Fit::Good;
@@ -90,7 +94,7 @@ impl<S: System> StreamedSource<S> {
             }
             // Where windows open all the time, a picture without the newest is better than none.
             if fit == Fit::Good || fit == Fit::Incomplete && attempt > 0 {
-                return Ok(look.develop(&self.running.insert(running).plan, regions));
+                return Ok(look.copy_pixels(&self.running.insert(running).plan, regions));
             }
         }
         Err(State::Hidden
@@ -101,10 +105,10 @@ impl<S: System> StreamedSource<S> {
         if self.stopped_by_user {
             return Err(stopped());
         }
-        if let Some((_, why)) = self.resting.as_ref().filter(|(until, _)| now < *until) {
+        if let Some((_, why)) = self.waiting.as_ref().filter(|(until, _)| now < *until) {
             return Err(why.clone());
         }
-        self.system.check_permission().map_err(|why| self.rest(SURVEY_EVERY, why))?;
+        self.system.check_permission().map_err(|why| self.wait(SURVEY_EVERY, why))?;
         let survey = self.system.survey().map_err(|why| self.back_off(why))?;
         let plan = self.plan(&survey, exclusions)?;
         let feed = Arc::new(Feed::new());
@@ -122,16 +126,16 @@ impl<S: System> StreamedSource<S> {
 
     fn plan(&mut self, survey: &Survey, exclusions: &Exclusions) -> Result<Plan, Unavailable> {
         Plan::new(survey, &self.target, exclusions, &mut self.display)
-            .map_err(|why| self.rest(SURVEY_EVERY, why))
+            .map_err(|why| self.wait(SURVEY_EVERY, why))
     }
 
     /// A stream can outlast the machine's sleep and yet never send another frame.
     fn notice_sleep(&mut self) -> Instant {
         let ((then, then_wall), (now, wall)) = (self.last_grab, self.system.clocks());
         self.last_grab = (now, wall);
-        if wall.duration_since(then_wall).is_ok_and(|passed| passed > now - then + NAP) {
+        if wall.duration_since(then_wall).is_ok_and(|passed| passed > now - then + SUSPEND_GAP) {
             self.stop();
-            (self.resting, self.next_retry) = (None, FIRST_RETRY);
+            (self.waiting, self.backoff) = (None, BACKOFF.build());
         }
         now
     }
@@ -151,13 +155,12 @@ impl<S: System> StreamedSource<S> {
     }
 
     fn back_off(&mut self, why: Unavailable) -> Unavailable {
-        let wait = self.next_retry;
-        self.next_retry = (wait * 2).min(LAST_RETRY);
-        self.rest(wait, why)
+        let wait = self.backoff.next().unwrap_or(LONGEST_BACKOFF);
+        self.wait(wait, why)
     }
 
-    fn rest(&mut self, wait: Duration, why: Unavailable) -> Unavailable {
-        self.resting = Some((self.system.clocks().0 + wait, why.clone()));
+    fn wait(&mut self, wait: Duration, why: Unavailable) -> Unavailable {
+        self.waiting = Some((self.system.clocks().0 + wait, why.clone()));
         why
     }
 }

@@ -8,16 +8,16 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Survey {
     pub monitors: Vec<Monitor>,
-    /// Those on screen are in order from front to back.
+    /// The windows. Those on screen are in order from front to back.
     pub panes: Vec<Pane>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Monitor {
     pub id: u32,
-    /// Unique, and unlike the id the same after the display is plugged in again.
+    /// A unique name, which unlike the id stays the same when the display is plugged in again.
     pub name: String,
-    /// In points. The main display's corner is the origin, so another's may be negative.
+    /// Its area in points. The main display's corner is the origin, so another's may be negative.
     pub bounds: Rect,
     pub scale: u32,
     pub main: bool,
@@ -30,7 +30,7 @@ pub struct Pane {
     pub names: Names,
     pub bounds: Rect,
     pub on_screen: bool,
-    /// Documents lie at 0.
+    /// The window level, which is 0 for documents.
     pub layer: i32,
 }
 
@@ -41,7 +41,7 @@ impl AsRef<Names> for Pane {
 }
 
 impl Pane {
-    /// Apps keep many untitled windows that are never shown.
+    /// Whether users would call it a window. Apps keep many untitled ones that are never shown.
     pub(super) fn is_ordinary(&self) -> bool {
         self.layer == 0 && !self.names.title.is_empty()
     }

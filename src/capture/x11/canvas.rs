@@ -40,7 +40,7 @@ pub struct Canvas {
     /// What the server has asked the program to draw, and nothing has drawn yet. The server fills
     /// new off-screen storage from the screen, so these parts may hold other windows' pixels.
     pub unpainted: Vec<Rect>,
-    /// With a region into which it is emptied.
+    /// The DAMAGE object, and the region into which it is emptied.
     damage: Option<(Damage, Region)>,
     /// The window and those inside it, each with its corner.
     family: HashMap<Window, (i32, i32)>,
@@ -66,7 +66,7 @@ impl Canvas {
             // At this level the server sums up the damage itself, however rarely we ask.
             x.damage_create(damage, window, ReportLevel::NON_EMPTY)?.check()?;
             x.xfixes_create_region(region, &[])?;
-            // It starts out covering the window, which must not count as painting.
+            // The damage starts out covering the window, which must not count as painting.
             x.damage_subtract(damage, NONE, NONE)?;
             canvas.damage = Some((damage, region));
         }
@@ -77,7 +77,7 @@ impl Canvas {
         Ok(canvas)
     }
 
-    /// Harmless if the window has gone, and taken some of this with it.
+    /// These requests fail harmlessly if the window has gone, and its resources with it.
     pub fn detach(self, server: &Server) -> Result<(), Error> {
         if let Some((damage, region)) = self.damage {
             server.x.damage_destroy(damage)?.ignore_error();

@@ -27,7 +27,7 @@ const ALL_PLANES: u32 = u32::MAX;
 
 pub struct Fetcher {
     can_share: bool,
-    /// As large as the largest fetch so far.
+    /// The shared memory, which is as large as the largest fetch so far.
     segment: Option<(Seg, Mmap)>,
     #[cfg(test)]
     pub fetched: Vec<Rect>,

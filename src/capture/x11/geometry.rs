@@ -1,5 +1,7 @@
 //! Rects as X11 capture needs them: what to fetch, and what to leave out.
 
+use x11rb::protocol::xproto::Rectangle;
+
 use image::RgbImage;
 
 use crate::{
@@ -10,7 +12,7 @@ use crate::{
 /// One more request costs about as much as copying this many pixels.
 const FETCH_OVERHEAD: u64 = 128 * 128;
 
-/// Few rects to fetch, such that each wanted one lies wholly in one of them.
+/// Merges rects into a few fetches, such that each wanted rect lies wholly in one of them.
 pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
     let pixels = |rect: Rect| u64::from(rect.width) * u64::from(rect.height);
     let cheaper_as_one = |a, b| pixels(hull(a, b)) <= pixels(a) + pixels(b) + FETCH_OVERHEAD;
@@ -33,6 +35,14 @@ pub fn blank(image: &mut RgbImage, shown: Rect, holes: &[Rect]) {
             row[hole.x as usize * 3..hole.right() as usize * 3].fill(0);
         }
     }
+}
+
+pub fn rect(x: impl Into<i32>, y: impl Into<i32>, width: u16, height: u16) -> Rect {
+    Rect { x: x.into(), y: y.into(), width: width.into(), height: height.into() }
+}
+
+pub fn rects(rectangles: &[Rectangle]) -> Vec<Rect> {
+    rectangles.iter().map(|r| rect(r.x, r.y, r.width, r.height)).collect()
 }
 
 #[cfg(test)]

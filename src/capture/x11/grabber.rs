@@ -26,7 +26,7 @@ pub struct Grabber {
     pub target: Target,
     pub memory: Memory,
     pub lease: Option<Lease>,
-    /// How long DAMAGE is believed that a rect has not changed.
+    /// How long a rect with no DAMAGE report counts as unchanged.
     trust_damage: Duration,
     /// Where the target was found, and in which scan.
     found: Option<(Weak<Windows>, Result<View, Unavailable>)>,

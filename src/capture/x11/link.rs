@@ -1,17 +1,12 @@
 //! The one connection that all sources share, because an X server admits only a few hundred clients.
 
-use super::{
-    error::Error,
-    server::Server,
-    session::Session,
-    socket::{Address, Socket},
-};
+use super::{address::Address, error::Error, server::Server, session::Session, socket::Socket};
 use crate::capture::{Exclusions, Unavailable};
 
-/// Connects when it is used, and again after a failure.
+/// The connection that all sources share. It connects when it is used, and again after a failure.
 pub struct Link {
     address: Address,
-    /// Without a session, this is a socket on which the server owes us a reply.
+    /// While there is no session, the socket of a hung server, on which a reply is still awaited.
     socket: Option<Socket>,
     pub session: Option<Session>,
     /// How many sources are grabbing.

@@ -8,7 +8,7 @@ use std::{
 use super::windows::Windows;
 use crate::{capture::Exclusions, picture::Rect};
 
-/// An excluded window's pixels outlast it while it fades out, or until what lay below is redrawn.
+/// How long an excluded window stays masked after it goes. Its pixels last while it fades, or until a redraw.
 const AFTERIMAGE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]

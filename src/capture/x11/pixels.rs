@@ -11,7 +11,7 @@ pub struct Format {
     /// A row's bytes are a multiple of this.
     row_padding: usize,
     big_endian: bool,
-    /// Of red, green and blue.
+    /// The positions of red, green and blue in a pixel.
     masks: [u32; 3],
 }
 

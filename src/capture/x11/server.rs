@@ -34,7 +34,7 @@ pub struct Server {
     pub damage: bool,
     pub shape: bool,
     pub shared_memory: bool,
-    /// XWayland's root window is black: the compositor draws the desktop elsewhere.
+    /// Whether this is XWayland, whose root window is black because the compositor draws the desktop.
     pub xwayland: bool,
     monitors: bool,
 }

@@ -27,10 +27,10 @@ pub struct Session {
     pub server: Server,
     pub fetcher: Fetcher,
     pub exclusions: Exclusions,
-    /// As of the last call of [`Self::windows`].
+    /// The masks as of the last call of [`Self::windows`].
     pub masks: Masks,
     pub canvases: HashMap<Window, Canvas>,
-    /// `None` once an event has put the last scan in doubt.
+    /// The last scan, or `None` once an event may have made it out of date.
     windows: Option<Arc<Windows>>,
     /// The sequence number of the last event that rearranged windows. The exposures that it caused
     /// have the same one, which tells them from those that a program asks for in order to redraw.

@@ -13,22 +13,16 @@ use x11rb::{
     utils::RawFdContainer,
 };
 
-use super::{WAYLAND, error::Error};
+use super::{
+    address::Address,
+    error::{Error, WAYLAND},
+};
 use crate::capture::State;
-
-#[derive(Clone, Debug)]
-pub struct Address {
-    /// As in `DISPLAY`.
-    pub display: Option<String>,
-    /// Whether the session is Wayland's, which explains a missing `display`.
-    pub wayland: bool,
-    pub patience: Duration,
-}
 
 #[derive(Clone)]
 pub struct Socket {
     stream: Arc<DefaultStream>,
-    patience: Duration,
+    timeout: Duration,
     /// The name of the authorisation protocol, and its data.
     cookie: (Vec<u8>, Vec<u8>),
     pub screen: usize,
@@ -48,7 +42,7 @@ impl Socket {
                     // As with Xlib, a server may well admit a client that has no cookie.
                     let cookie = get_auth(family, &peer, display.display).ok().flatten().unwrap_or_default();
                     let screen = display.screen.into();
-                    return Ok(Self { stream: Arc::new(stream), patience: address.patience, cookie, screen });
+                    return Ok(Self { stream: Arc::new(stream), timeout: address.timeout, cookie, screen });
                 }
                 Err(error) => failure = error.into(),
             }
@@ -66,8 +60,8 @@ impl Socket {
         self.wait(PollFlags::IN, Duration::ZERO).is_err()
     }
 
-    fn wait(&self, flags: PollFlags, patience: Duration) -> io::Result<()> {
-        let timeout = Timespec::try_from(patience).ok();
+    fn wait(&self, flags: PollFlags, timeout: Duration) -> io::Result<()> {
+        let timeout = Timespec::try_from(timeout).ok();
         match rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&*self.stream, flags)], timeout.as_ref()))?
         {
             0 => Err(io::ErrorKind::TimedOut.into()),
@@ -81,7 +75,7 @@ impl Stream for Socket {
         let mut flags = PollFlags::empty();
         flags.set(PollFlags::IN, mode.readable());
         flags.set(PollFlags::OUT, mode.writable());
-        self.wait(flags, self.patience)
+        self.wait(flags, self.timeout)
     }
 
     fn read(&self, buffer: &mut [u8], fds: &mut Vec<RawFdContainer>) -> io::Result<usize> {

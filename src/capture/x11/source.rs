@@ -11,7 +11,7 @@ use super::{
 };
 use crate::capture::{Exclusions, Grab, Region, Source, State, Unavailable};
 
-/// How often a grab starts, if windows keep changing under it.
+/// The most times that a grab starts again because windows changed during it.
 const ATTEMPTS: usize = 8;
 /// The time that a program gets to draw a part of its window that has just been exposed.
 const REPAINT: Duration = Duration::from_millis(100);
@@ -22,7 +22,7 @@ pub struct X11Source {
     grabber: Grabber,
     /// Whether it is counted in [`Link::sources`].
     active: bool,
-    /// [`Link::losses`] as of the last grab.
+    /// The value of [`Link::losses`] at the last grab.
     losses: u64,
 }
 
@@ -61,7 +61,7 @@ impl Source for X11Source {
             match self.attempt(regions, mem::take(&mut waited)) {
                 Ok(Outcome::Done(grab)) => return grab,
                 Ok(Outcome::Retry) => {}
-                // The other sources have the connection meanwhile.
+                // The lock is released meanwhile, so that other sources can use the connection.
                 Ok(Outcome::Wait) => {
                     thread::sleep(REPAINT);
                     waited = true;

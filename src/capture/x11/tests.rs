@@ -6,6 +6,7 @@ mod windows;
 #[path = "../../../tests/it/support/xvfb.rs"]
 mod xvfb;
 
+use crate::picture::Rect;
 use std::{mem, thread, time::Instant};
 
 use image::RgbImage;
@@ -25,7 +26,7 @@ const GENEROUS: Duration = Duration::from_secs(60);
 const RED: u32 = 0xff_0000;
 
 fn address(server: &Xvfb) -> Address {
-    Address { display: Some(server.display().into()), wayland: false, patience: GENEROUS }
+    Address { display: Some(server.display().into()), wayland: false, timeout: GENEROUS }
 }
 
 fn screen(server: &Xvfb) -> X11Screen {

@@ -15,13 +15,13 @@ use crate::{
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
-    /// The root, for a display.
+    /// The window that is read. For a display it is the root.
     pub window: Window,
     pub visual: Visualid,
     pub border: u16,
     /// The source's top left corner in `window`.
     pub origin: (i32, i32),
-    /// What can be read, from `origin`.
+    /// The area that can be read, counted from `origin`.
     pub visible: Rect,
     /// The parts of `window` that cannot be read, because other windows lie over them.
     pub covered: Vec<Rect>,
@@ -76,7 +76,7 @@ impl View {
         let among = |test: &dyn Fn(&Client) -> bool| {
             choose::window(clients.iter().filter(|c| test(c)), text, exclusions)
         };
-        // A program's menus and tooltips share its name, and must not rival its window.
+        // A program's menus and tooltips share its name, so they must not count as further matches.
         let client = match among(&|c| c.role == Role::Ordinary) {
             Err(why) if why.state == State::Gone => {
                 among(&|c| c.role == Role::Popup || Some(c.id) == memory.window)

@@ -17,9 +17,9 @@ use super::{
 };
 use crate::{capture::names::Names, picture::Rect};
 
-/// Window managers nest a program's window less deeply than this.
+/// The deepest search for a program's window. Window managers nest it less deeply.
 const DEPTH: usize = 5;
-/// In units of four bytes.
+/// The most that is read of a property, in units of four bytes.
 const PROPERTY_LENGTH: u32 = 1024;
 const WITHDRAWN: u32 = 0;
 const ICONIC: u32 = 3;
@@ -40,11 +40,11 @@ pub struct Client {
     pub names: Names,
     pub role: Role,
     pub visible: bool,
-    /// On the desktop, without the border.
+    /// Its area on the desktop, without the border.
     pub bounds: Rect,
     pub border: u16,
     pub visual: Visualid,
-    /// Its place in [`Windows::frames`].
+    /// Its index in [`Windows::frames`].
     pub layer: usize,
 }
 
@@ -114,7 +114,7 @@ pub fn properties(server: &Server) -> [Atom; 5] {
 struct Node {
     client: Client,
     managed: bool,
-    /// With the border.
+    /// The window's area, with its border.
     shown: Option<Rect>,
     children: Vec<Window>,
 }

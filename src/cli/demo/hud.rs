@@ -6,9 +6,10 @@ use image::{Rgb, RgbImage};
 use parking_lot::Mutex;
 
 use crate::{
-    capture::{Grab, Listing, Region, Screen, Source, Still, Target, Unavailable},
+    capture::{Grab, Listing, Region, Screen, Source, Still, Unavailable},
     draw,
     picture::{Picture, Rect},
+    spec::Target,
 };
 
 pub struct Gauge {

@@ -10,18 +10,17 @@ use tonic::Streaming;
 use super::arguments::{Ask, ReadWatch, SearchHistory, WaitFor};
 use crate::{
     cli::{
-        Address, Client,
-        past::{self, Past},
+        address::{Address, Client},
+        past::{self, HistorySource},
     },
-    config::{RawCondition, RawWatch},
-    json,
     proto::{self, ask_response, capture::State, event::Kind},
-    serve,
     sink::{Latch, Query, RECHECK},
+    spec::{ConditionKeys, KeyError, TypeKeys, parse_variant},
+    wire::json,
 };
 
 /// How long `read_watch` waits for a reading that is on its way.
-const READ_PATIENCE: Duration = Duration::from_secs(20);
+const READ_TIMEOUT: Duration = Duration::from_secs(20);
 const LONGEST_WAIT_SECONDS: f64 = 24.0 * 60.0 * 60.0;
 const MOST_READINGS: usize = 1000;
 
@@ -51,7 +50,7 @@ impl Tools {
                 next(&mut events).await?;
             }
         };
-        timeout(READ_PATIENCE, settled).await.unwrap_or(Ok(()))?;
+        timeout(READ_TIMEOUT, settled).await.unwrap_or(Ok(()))?;
         Ok(summary(&self.status_of(&watch).await?))
     }
 
@@ -59,7 +58,9 @@ impl Tools {
         let watch = watch
             .context("name a `watch`, or the model would see no picture; `list_watches` gives the names")?;
         let kind = kind.or_else(|| (!choices.is_empty()).then(|| "choice".to_owned()));
-        let kind = kind.map(|kind| RawWatch { kind: Some(kind), choices, ..RawWatch::default() }.kind());
+        let name =
+            kind.map(|name| parse_variant(&name).map_err(|why| KeyError::new("type", why))).transpose()?;
+        let kind = name.map(|name| TypeKeys { name: Some(name), choices, ..TypeKeys::default() }.resolve());
         let request = proto::AskRequest {
             question,
             images: vec![proto::Image::from_watch(watch)],
@@ -89,7 +90,7 @@ impl Tools {
             newest_first: true,
             ..Query::default()
         };
-        let found = Past::find(&self.address, None).await?.query(query).await?;
+        let found = HistorySource::find(&self.address, None).await?.query(query).await?;
         let readings: Vec<_> = found.iter().take(limit).map(json::reading).collect();
         Ok(json!({"readings": readings, "more": found.len() > limit}))
     }
@@ -99,9 +100,10 @@ impl Tools {
         let patience = seconds("timeout_seconds", wait.timeout_seconds.unwrap_or(30.0))?;
         let before = self.status_of(&wait.watch).await?;
         let mut events = self.subscribe(&wait.watch).await?;
-        let kind = serve::kind(before.watch.and_then(|watch| watch.r#type).unwrap_or_default())?;
+        let kind =
+            crate::value::Kind::try_from(before.watch.and_then(|watch| watch.r#type).unwrap_or_default())?;
         let equals = wait.equals.map(|equals| json!(equals));
-        let condition = RawCondition { above: wait.above, below: wait.below, equals, matches: wait.matches };
+        let condition = ConditionKeys { above: wait.above, below: wait.below, equals, matches: wait.matches };
         let mut latch = Latch::new(condition.resolve(&kind)?, hold, Duration::ZERO);
         let mut fired = before.reading.and_then(|reading| latch.start_from(reading.into()));
         let start = Instant::now();
@@ -176,7 +178,7 @@ fn summary(status: &proto::WatchStatus) -> Value {
     summary
 }
 
-/// Every key costs an agent tokens.
+/// Drops the keys that an agent does not need, as each costs it tokens.
 fn only(mut object: Value, keys: &[&str]) -> Value {
     keys.iter().map(|key| (*key, object[*key].take())).collect()
 }

@@ -22,7 +22,7 @@ impl Place {
         }
     }
 
-    /// With the spans of its parts in `text`.
+    /// Parses the text, and keeps the span of each part.
     fn table(self, text: &str) -> Result<Option<Table>, EditError> {
         let document =
             Document::parse(text).map_err(|error| EditError::Refused(error.message().to_owned()))?;
@@ -120,7 +120,7 @@ fn line_start(text: &str, within: usize) -> usize {
     text[..within].rfind('\n').map_or(0, |at| at + 1)
 }
 
-/// Past the line break.
+/// The offset just past the end of the line.
 fn line_end(text: &str, within: usize) -> usize {
     text[within..].find('\n').map_or(text.len(), |at| within + at + 1)
 }

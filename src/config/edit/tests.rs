@@ -35,7 +35,7 @@ fn file(contents: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
 
 fn edited(text: &str, edit: Edit) -> Result<String, EditError> {
     let (_folder, path) = file(text);
-    let saved = Draft::new(Some(&path), edit).and_then(Draft::save);
+    let saved = EditedConfig::new(Some(&path), edit).and_then(EditedConfig::save);
     let now = fs::read_to_string(path).unwrap();
     assert!(saved.is_ok() || now == text);
     saved.map(|()| now)
@@ -105,10 +105,11 @@ fn any_question_is_read_back_as_it_was_typed() {
             (0..random.random_range(0..8)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
         let ask = format!("a{middle}z");
         let (_folder, path) = file(FILE.replace('\n', ["\n", "\r\n"][round % 2]));
-        let added = Draft::new(Some(&path), new_watch("new", &ask)).unwrap().config.watches;
-        let changed = Draft::new(Some(&path), change("ammo", vec![("ask", Some(ask.as_str().into()))]));
-        assert_eq!((added.len(), &added[2].ask), (3, &ask));
-        assert_eq!(changed.unwrap().config.watches[1].ask, ask);
+        let added = EditedConfig::new(Some(&path), new_watch("new", &ask)).unwrap().config.watches;
+        let changed =
+            EditedConfig::new(Some(&path), change("ammo", vec![("ask", Some(ask.as_str().into()))]));
+        assert_eq!((added.len(), &added[2].question.text), (3, &ask));
+        assert_eq!(changed.unwrap().config.watches[1].question.text, ask);
     }
 }
 
@@ -138,7 +139,7 @@ fn the_encoding_stays() {
     ];
     for encode in encodings {
         let (_folder, path) = file(encode("\u{feff}# é\n"));
-        Draft::new(Some(&path), Edit::SetWebPort(80)).unwrap().save().unwrap();
+        EditedConfig::new(Some(&path), Edit::SetWebPort(80)).unwrap().save().unwrap();
         assert_eq!(fs::read(path).unwrap(), encode("\u{feff}# é\n\n[web]\nport = 80\n"));
     }
 }
@@ -150,7 +151,7 @@ fn a_link_and_the_mode_stay_and_a_read_only_file_is_refused() {
     symlink("config.toml", &link).unwrap();
     let save = |mode, port| {
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
-        Draft::new(Some(&link), Edit::SetWebPort(port)).unwrap().save()
+        EditedConfig::new(Some(&link), Edit::SetWebPort(port)).unwrap().save()
     };
     save(0o640, 80).unwrap();
     assert!(link.is_symlink());

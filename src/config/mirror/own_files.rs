@@ -6,10 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    config::{Config, HistoryConfig},
-    paths,
-};
+use crate::{config::Config, os::paths, sink::HistoryConfig};
 
 /// SQLite's files beside a database, and the lock of the daemon that writes to it.
 const BESIDE_HISTORY: [&str; 5] = ["", "-wal", "-shm", "-journal", ".lock"];

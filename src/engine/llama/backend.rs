@@ -18,14 +18,14 @@ use llama_cpp_sys_2 as sys;
 use crate::model::ModelError;
 
 thread_local! {
-    /// The C interface returns only null or a code, and logs the reason.
+    /// The reason for the last failure. llama.cpp's C functions return only null or a code, and log the rest.
     static LOGGED_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
-/// llama.cpp's own name for the path of a back end to load.
+/// The environment variable in which llama.cpp looks for the path of a back end to load.
 const LIBRARY_VARIABLE: &str = "GGML_BACKEND_PATH";
 
-/// What to say if the environment names a library, and there is still no GPU.
+/// The message to show if `LIBRARY_VARIABLE` is set and there is still no GPU.
 static LIBRARY_ERROR: OnceLock<Option<String>> = OnceLock::new();
 
 /// Sends llama.cpp's log to ours. This is all that its tokenizer needs.
@@ -63,7 +63,7 @@ fn load_library(path: &Path) -> anyhow::Result<()> {
     // SAFETY: the user vouches for the library, and `SetLog` is as ggml.h declares it. The library
     // is never closed, so the callback stays in place. `ggml_backend_load` logs its failures.
     unsafe {
-        // It brings its own copy of ggml's core, which would write to stderr at every token.
+        // The library has its own copy of ggml's core, which would write to stderr at every token.
         let library = ManuallyDrop::new(Library::new(path)?);
         library.get::<SetLog>(b"ggml_log_set")?(Some(log), ptr::null_mut());
         sys::ggml_backend_load(c_path(path)?.as_ptr());
@@ -108,7 +108,7 @@ pub fn gpu_name() -> Option<String> {
     gpu().map(|device| unsafe { text(sys::ggml_backend_dev_description(device.as_ptr())) })
 }
 
-/// Where a GPU lacks the fused kernel, insisting on it would move attention to the CPU.
+/// Chooses the flash attention mode. Forcing it on a GPU that lacks the kernel moves attention to the CPU.
 pub fn flash_attention() -> sys::llama_flash_attn_type {
     if gpu().is_some() { sys::LLAMA_FLASH_ATTN_TYPE_AUTO } else { sys::LLAMA_FLASH_ATTN_TYPE_ENABLED }
 }

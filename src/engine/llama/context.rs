@@ -1,11 +1,14 @@
-//! The decoder's state: one pool of attention cells that all sequences share.
+//! Wraps a `llama_context`: the decoder's state, with one KV cache that all sequences share.
 #![allow(unsafe_code)]
+
+#[cfg(test)]
+mod tests;
 
 use std::{ptr::NonNull, rc::Rc, slice, sync::Arc};
 
 use llama_cpp_sys_2 as sys;
 
-use super::{backend, ggml::Threads, model::Model};
+use super::{backend, ggml::ThreadPool, model::Model};
 use crate::{
     engine::{EngineError, EngineOptions, Logits},
     model::{ModelError, Token},
@@ -14,10 +17,10 @@ use crate::{
 const CPU_PASS_TOKENS: u32 = 512;
 const GPU_PASS_TOKENS: u32 = 2048;
 
-pub struct Entry<'a> {
+pub struct BatchEntry<'a> {
     pub sequence: usize,
     pub input: Input<'a>,
-    /// Only M-RoPE reads past the first.
+    /// The token's position. Only M-RoPE uses more than the first number.
     pub position: [i32; 4],
     pub output: bool,
 }
@@ -33,11 +36,15 @@ pub struct Context {
     pass_tokens: usize,
     sequences: usize,
     model: Arc<Model>,
-    _threads: Rc<Threads>,
+    _threads: Rc<ThreadPool>,
 }
 
 impl Context {
-    pub fn new(model: Arc<Model>, options: EngineOptions, threads: Rc<Threads>) -> Result<Self, ModelError> {
+    pub fn new(
+        model: Arc<Model>,
+        options: EngineOptions,
+        threads: Rc<ThreadPool>,
+    ) -> Result<Self, ModelError> {
         let on_gpu = backend::gpu().is_some();
         let pass_tokens = if on_gpu { GPU_PASS_TOKENS } else { CPU_PASS_TOKENS };
         // SAFETY: this only fills in a struct.
@@ -51,8 +58,8 @@ impl Context {
         params.n_threads_batch = threads.count();
         params.flash_attn_type = backend::flash_attention();
         params.kv_unified = true;
-        // Where keys and values have one type, ggml's CPU kernels sum attention in blocks of the
-        // pool, so an answer would depend on what else is cached. With two, they go cell by cell.
+        // If keys and values have the same type, ggml's CPU kernels sum attention in blocks of the KV cache,
+        // so an answer would depend on what else is cached. With two types they sum one token at a time.
         if !on_gpu {
             params.type_v = sys::GGML_TYPE_BF16;
         }
@@ -63,7 +70,7 @@ impl Context {
             let (tokens, reason) = (options.context, backend::take_error());
             ModelError::Unusable(format!("cannot make room for {tokens} tokens ({reason}): lower `context`"))
         })?;
-        // SAFETY: the context is alive, and keeps the threads so.
+        // SAFETY: the context is alive, and keeps the thread pool alive.
         let (batch, pass_tokens) = unsafe {
             sys::llama_attach_threadpool(raw.as_ptr(), threads.as_ptr(), threads.as_ptr());
             (sys::llama_batch_ext_init(raw.as_ptr()), sys::llama_n_batch(raw.as_ptr()) as usize)
@@ -77,7 +84,7 @@ impl Context {
     }
 
     /// Returns the logits of the entries that ask for them, in order.
-    pub fn decode(&mut self, entries: &[Entry<'_>]) -> Result<Vec<Logits>, EngineError> {
+    pub fn decode(&mut self, entries: &[BatchEntry<'_>]) -> Result<Vec<Logits>, EngineError> {
         let mut logits = Vec::new();
         // A longer batch would abort the process.
         for pass in entries.chunks(self.pass_tokens) {
@@ -95,7 +102,7 @@ impl Context {
         Ok(logits)
     }
 
-    fn fill_batch(&mut self, entries: &[Entry<'_>]) -> Result<(), EngineError> {
+    fn fill_batch(&mut self, entries: &[BatchEntry<'_>]) -> Result<(), EngineError> {
         // SAFETY: the batch is alive. The `add` calls check ids and widths, copy the embedding and
         // return a negative index on failure; the `set` calls check the index.
         unsafe {
@@ -132,8 +139,7 @@ impl Context {
         }
     }
 
-    /// Makes the empty sequence `to` a co-owner of the cells of `from`. Recurrent state is copied
-    /// when either next moves on.
+    /// Lets the empty sequence `to` share the KV cache entries of `from`. Recurrent state is copied on write.
     pub fn share(&mut self, from: usize, to: usize) {
         assert!(from.max(to) < self.sequences, "sequence ids come from the engine's own table");
         // SAFETY: the context is alive, and both ids are in range.
@@ -148,12 +154,6 @@ impl Context {
         unsafe {
             sys::llama_memory_seq_rm(sys::llama_get_memory(self.raw.as_ptr()), sequence as i32, -1, -1)
         };
-    }
-
-    #[cfg(test)]
-    pub fn state_bytes(&mut self) -> usize {
-        // SAFETY: the context is alive.
-        unsafe { sys::llama_state_get_size(self.raw.as_ptr()) }
     }
 }
 

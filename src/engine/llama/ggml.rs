@@ -6,8 +6,8 @@ mod tensor;
 mod weights;
 
 pub use self::{
-    device::{Device, Threads},
+    device::{Device, ThreadPool},
     graph::{Builder, Graph},
     tensor::Tensor,
-    weights::{Layout, Weights},
+    weights::{DeviceWeights, MatrixSpec},
 };

@@ -16,16 +16,7 @@ unsafe impl Send for Model {}
 unsafe impl Sync for Model {}
 
 impl Model {
-    pub fn load(path: &Path) -> Result<Self, ModelError> {
-        Self::open(path, false)
-    }
-
-    #[cfg(feature = "mlx")]
-    pub fn load_vocabulary(path: &Path) -> Result<Self, ModelError> {
-        Self::open(path, true)
-    }
-
-    fn open(path: &Path, vocabulary_only: bool) -> Result<Self, ModelError> {
+    pub fn load(path: &Path, vocabulary_only: bool) -> Result<Self, ModelError> {
         let file = backend::c_path(path)?;
         let mut no_devices = [std::ptr::null_mut()];
         // SAFETY: `file` and `no_devices`, a list that ends in null, are read only during the call,
@@ -78,7 +69,7 @@ impl Model {
 
     fn entry(&self, id: i32) -> (Vec<u8>, TokenKind) {
         let vocab = self.vocab();
-        // SAFETY: the id is below the vocabulary's size. A call with no room returns minus the
+        // SAFETY: the id is below the vocabulary's size. A call with an empty buffer returns the negated
         // length, and the second call writes no more than that.
         unsafe {
             let length = -sys::llama_token_to_piece(vocab, id, std::ptr::null_mut(), 0, 0, true);
@@ -96,7 +87,7 @@ impl Model {
         }
     }
 
-    /// Adds no start token, and reads the spelling of a marker as ordinary text.
+    /// Tokenizes plain text. It adds no start token, and treats a marker's spelling as ordinary text.
     fn tokenize(&self, text: &str) -> Vec<Token> {
         // A token covers at least one byte, and SentencePiece may put a space in front.
         let mut tokens: Vec<Token> = vec![0; text.len() + 1];

@@ -1,5 +1,5 @@
-//! The vision tower and projector. SigLIP's is our own graph, because mtmd takes its views one at
-//! a time and describes the graph anew for each.
+//! The vision tower and projector. SigLIP runs on our own ggml graph, because mtmd (llama.cpp's multimodal
+//! library) encodes one view at a time and rebuilds its graph for each.
 
 mod mtmd;
 mod network;
@@ -10,10 +10,10 @@ use std::{path::Path, rc::Rc, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
-use self::{mtmd::Mtmd, network::Projector, siglip::Siglip};
-use super::{ggml::Threads, model::Model};
+use self::{mtmd::Mtmd, network::ProjectorKind, siglip::Siglip};
+use super::{ggml::ThreadPool, model::Model};
 use crate::{
-    engine::{EngineError, Features},
+    engine::Encoded,
     model::{ImageFacts, ModelError},
     picture::Picture,
 };
@@ -28,11 +28,11 @@ impl Tower {
         path: &Path,
         model: Arc<Model>,
         images: &ImageFacts,
-        threads: Rc<Threads>,
+        threads: Rc<ThreadPool>,
     ) -> Result<Self, ModelError> {
         let projector = match images {
-            ImageFacts::Idefics3 { .. } => Projector::Linear,
-            ImageFacts::Lfm2(_) => Projector::Perceptron,
+            ImageFacts::Idefics3 { .. } => ProjectorKind::Linear,
+            ImageFacts::Lfm2(_) => ProjectorKind::Mlp,
             ImageFacts::Qwen { token_side } => {
                 return Mtmd::load(path, model, *token_side, threads.count()).map(Self::Qwen);
             }
@@ -40,16 +40,12 @@ impl Tower {
         Ok(Self::Siglip(Box::new(Siglip::load(path, projector, threads)?)))
     }
 
-    /// Whether the decoder gives each soft token its row and column.
+    /// Whether the decoder uses M-RoPE, which gives each image token its row and column.
     pub fn has_spatial_positions(&self) -> bool {
         matches!(self, Self::Qwen(_))
     }
 
-    pub fn encode(
-        &mut self,
-        views: &[Picture],
-        cancel: &CancellationToken,
-    ) -> Result<Option<Vec<Features>>, EngineError> {
+    pub fn encode(&mut self, views: &[Picture], cancel: &CancellationToken) -> Encoded {
         match self {
             Self::Siglip(tower) => tower.encode(views, cancel),
             Self::Qwen(tower) => views.iter().map(|view| tower.encode(view, cancel)).collect(),

@@ -7,8 +7,8 @@ use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 use mlx_rs::{Array, Dtype, error::Result, ops, transforms::compile::compile};
 
 pub type Activation = Box<dyn FnMut(&Array) -> Result<Array>>;
-/// Takes the gate, and what passes through it.
-pub type Gate = Box<dyn FnMut(&Array, &Array) -> Result<Array>>;
+/// An activation that takes a gate and the values that the gate scales.
+pub type GatedActivation = Box<dyn FnMut(&Array, &Array) -> Result<Array>>;
 
 pub fn exact_gelu() -> Activation {
     gelu(|x| ops::erf(x.multiply(Array::from_f32(FRAC_1_SQRT_2))?))
@@ -21,7 +21,7 @@ pub fn tanh_gelu() -> Activation {
     })
 }
 
-/// `curve` rises from -1 to 1.
+/// Builds a GELU from `curve`, which is erf or an approximation of it, and rises from -1 to 1.
 fn gelu(curve: fn(&Array) -> Result<Array>) -> Activation {
     let formula = move |x: &Array| -> Result<Array> {
         let wide = x.as_dtype(Dtype::Float32)?;
@@ -32,7 +32,7 @@ fn gelu(curve: fn(&Array) -> Result<Array>) -> Activation {
     Box::new(move |x| fused(x))
 }
 
-pub fn silu_gate() -> Gate {
+pub fn silu_gate() -> GatedActivation {
     let formula = |(gate, x): (&Array, &Array)| -> Result<Array> {
         let wide = gate.as_dtype(Dtype::Float32)?;
         ops::sigmoid(&wide)?.multiply(&wide)?.as_dtype(gate.dtype())?.multiply(x)

@@ -1,4 +1,4 @@
-//! Numbers into and out of arrays, with an error wherever mlx-rs would panic.
+//! Moves numbers into and out of MLX arrays, with an error wherever mlx-rs would panic.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use mlx_rs::{
     ops::{self, indexing::TryIndexOp},
 };
 
-/// MLX counts in `i32`.
+/// Converts a length to the `i32` that MLX uses for sizes.
 pub fn count(length: usize) -> Result<i32> {
     i32::try_from(length)
         .map_err(|_| Exception::custom(format!("{length} numbers are too many for an array")))
@@ -27,7 +27,7 @@ pub fn bytes(numbers: &[u8], shape: &[i32]) -> Result<Array> {
     Array::from_slice(numbers, &[count(numbers.len())?]).reshape(shape)
 }
 
-/// For picking among `rows` rows. MLX would read past the end unchecked.
+/// Makes an array of row indices, each checked to be below `rows`, because MLX checks no bounds.
 pub fn indices<T: Copy + Into<i64>>(numbers: &[T], rows: i32) -> Result<Array> {
     let checked = numbers.iter().map(|&number| match number.into() {
         index if (0..i64::from(rows)).contains(&index) => Ok(index as i32),
@@ -44,7 +44,7 @@ pub fn join_rows(parts: &[Array]) -> Result<Array> {
     ops::concatenate(parts, 0)
 }
 
-/// Evaluates an array, and copies out what lies at each place on its first axis.
+/// Evaluates an array, and copies out one flat vector for each index of its first axis.
 pub fn read_rows(array: &Array) -> Result<Vec<Vec<f32>>> {
     let table = array.as_dtype(Dtype::Float32)?.flatten(1, -1)?.contiguous()?;
     let [_, width] = shape(&table)?;

@@ -1,21 +1,21 @@
-//! LFM2: gated short convolutions, with a layer of attention here and there.
+//! LFM2's decoder: layers of gated short convolutions, and a few of attention.
 //!
-//! The positions of all sequences in a pass are the rows of one matrix, so each weight is read
-//! once. Only the step that mixes positions takes the sequences one by one.
+//! The tokens of all sequences in a pass are the rows of one matrix, so each weight is read once. Only
+//! attention and convolution handle the sequences one by one.
 
 mod attention;
 mod conv;
-
-use std::ops::Range;
+mod sequence;
 
 use mlx_rs::{Array, Dtype, error::Result, ops};
 
+pub use self::sequence::ActiveSequence;
 use self::{attention::Attention, conv::Conv};
 use super::{
-    activation::{self, Gate},
+    activation::{self, GatedActivation},
     arrays,
+    kv_cache::KvCache,
     layers::{Matrix, RmsNorm},
-    store::{Span, Store},
     tensors::Tensors,
 };
 use crate::{
@@ -23,21 +23,13 @@ use crate::{
     model::{CheckpointConfig, Layer, Token},
 };
 
-/// One sequence's part in a pass.
-pub struct Lane {
-    pub rows: Range<i32>,
-    /// Ends with the positions of `rows`.
-    pub attention: Span,
-    pub recurrent: Vec<Array>,
-}
-
 pub struct Decoder {
     embedding: Matrix,
     blocks: Vec<Block>,
     last_norm: RmsNorm,
-    /// `None` where the embedding gives the logits too.
+    /// The output matrix, or `None` if it is tied to the embedding.
     head: Option<Matrix>,
-    silu: Gate,
+    silu: GatedActivation,
     width: i32,
     dtype: Dtype,
 }
@@ -58,7 +50,7 @@ impl Decoder {
         })
     }
 
-    pub fn blank_recurrent_state(&self) -> Result<Vec<Array>> {
+    pub fn zero_recurrent_state(&self) -> Result<Vec<Array>> {
         let histories = self.blocks.iter().filter_map(|block| match &block.mixer {
             Mixer::Conv(conv) => Some(ops::zeros_dtype(&[conv.history, self.width], self.dtype)),
             Mixer::Attention(_) => None,
@@ -66,7 +58,7 @@ impl Decoder {
         histories.collect()
     }
 
-    /// The rows of the tokens, and then those of the view.
+    /// Returns the embeddings of the tokens, followed by those of the view.
     pub fn embed(&self, tokens: &[Token], view: Option<&Features>) -> Result<Vec<Array>> {
         let text = (!tokens.is_empty()).then(|| self.embedding.rows(tokens));
         let view = view.map(|view| {
@@ -75,14 +67,19 @@ impl Decoder {
         text.into_iter().chain(view).collect()
     }
 
-    /// Returns the last layer's rows, and moves the lanes' state on. Nothing is evaluated yet.
-    pub fn run(&mut self, inputs: &[Array], lanes: &mut [Lane], store: &mut Store) -> Result<Array> {
+    /// Returns the last layer's output, and advances each sequence's state. Nothing is evaluated yet.
+    pub fn run(
+        &mut self,
+        inputs: &[Array],
+        batch: &mut [ActiveSequence],
+        kv_cache: &mut KvCache,
+    ) -> Result<Array> {
         let mut x = arrays::join_rows(inputs)?;
         for block in &self.blocks {
             let normed = block.mixer_norm.apply(&x)?;
             x = x.add(match &block.mixer {
-                Mixer::Attention(attention) => attention.apply(&normed, lanes, store)?,
-                Mixer::Conv(conv) => conv.apply(&normed, lanes)?,
+                Mixer::Attention(attention) => attention.apply(&normed, batch, kv_cache)?,
+                Mixer::Conv(conv) => conv.apply(&normed, batch)?,
             })?;
             let normed = block.mlp_norm.apply(&x)?;
             x = x.add(

@@ -4,7 +4,7 @@ use mlx_rs::{Array, error::Result, fast, ops};
 
 use super::arrays;
 
-/// `[outputs, inputs]`, or for an embedding `[tokens, width]`.
+/// A weight matrix of the shape `[outputs, inputs]`, or an embedding table of `[tokens, width]`.
 pub enum Matrix {
     Plain(Array),
     Quantised { packed: Array, scales: Array, offsets: Array, bits: i32, group: i32 },
@@ -20,7 +20,7 @@ impl Matrix {
         }
     }
 
-    /// Unpacks no more than these rows.
+    /// Looks up rows by index. A quantised matrix dequantises only those rows.
     pub fn rows(&self, numbers: &[u32]) -> Result<Array> {
         let (Self::Plain(stored) | Self::Quantised { packed: stored, .. }) = self;
         let [rows, _] = arrays::shape(stored)?;

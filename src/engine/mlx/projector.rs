@@ -1,4 +1,4 @@
-//! Joins each square of patches into one soft token of the decoder's width.
+//! Merges each square of patches into one image token of the decoder's width.
 
 use mlx_rs::{Array, error::Result};
 
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::model::CheckpointConfig;
 
-/// PyTorch's default: the config has no setting for it.
+/// The LayerNorm's epsilon. The config has no setting for it, so this is PyTorch's default.
 const NORM_EPS: f32 = 1e-5;
 
 pub struct Projector {
@@ -33,7 +33,7 @@ impl Projector {
         })
     }
 
-    /// `[views, rows, columns, width]` of patches to the same of tokens.
+    /// Turns patches into image tokens. Both have the shape `[views, rows, columns, width]`.
     pub fn run(&mut self, patches: &Array) -> Result<Array> {
         let [views, rows, columns, width] = arrays::shape(patches)?;
         let (rows, columns) = (rows / self.merge, columns / self.merge);

@@ -2,7 +2,7 @@
 
 use mlx_rs::{Device, DeviceType, error::Result, memory};
 
-/// By default MLX keeps freed buffers until they fill most of the machine's memory.
+/// The limit on MLX's cache of freed buffers, which by default may fill most of the machine's memory.
 const SPARE_BUFFER_BYTES: usize = 256 << 20;
 
 /// Hands MLX's spare buffers back to the system when it is dropped.
@@ -19,7 +19,7 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        if let Err(error) = pooled(memory::clear_cache) {
+        if let Err(error) = with_autorelease_pool(memory::clear_cache) {
             tracing::warn!("MLX could not free its spare buffers: {}", error.what());
         }
     }
@@ -27,7 +27,7 @@ impl Drop for Runtime {
 
 /// Frees the Objective-C temporaries that Metal makes during `work`. Without a pool they would last
 /// as long as the thread.
-pub fn pooled<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_autorelease_pool<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_os = "macos")]
     let work = || objc2::rc::autoreleasepool(|_| work());
     work()

@@ -11,7 +11,7 @@ use super::layers::{LayerNorm, Linear, Matrix, RmsNorm};
 use crate::model::{Checkpoint, Quantisation};
 
 pub struct Tensors {
-    /// By canonical name. None is read from disk until it is taken.
+    /// The tensors by canonical name. MLX reads each from disk only when it is taken.
     unread: HashMap<String, Array>,
     quantisation: Option<Quantisation>,
     dtype: Dtype,
@@ -35,12 +35,12 @@ impl Tensors {
         Ok(Self { unread, quantisation: checkpoint.config.quantisation, dtype })
     }
 
-    /// Of every weight that is not packed, and of all that is computed from them.
+    /// The type of every weight that is not quantised, and of all activations.
     pub fn dtype(&self) -> Dtype {
         self.dtype
     }
 
-    /// A stray f32 tensor is rounded, as it would otherwise widen everything after it.
+    /// Loads a tensor in the model's type, because one f32 tensor would promote everything after it to f32.
     pub fn take(&mut self, module: &str, part: &str) -> Result<Array> {
         let name = format!("{module}.{part}");
         let stored = self.unread.remove(&name);

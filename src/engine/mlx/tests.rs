@@ -1,4 +1,4 @@
-//! What is particular to this engine. Parity with transformers is tested for both engines at once.
+//! Tests of the MLX engine alone. `engine::tests` compares both engines with transformers.
 
 mod memory;
 
@@ -69,7 +69,7 @@ fn quantised_checkpoints_give_the_tokens_of_mlx_vlm() {
     }
 }
 
-/// One f32 array would widen the residual stream from there on, so the ends show every layer.
+/// One f32 array would promote all later ones, so checking each stage's output covers every layer.
 #[test]
 fn the_dtype_of_the_checkpoint_is_kept() {
     for (model, in_f32, dtype) in [
@@ -83,11 +83,12 @@ fn the_dtype_of_the_checkpoint_is_kept() {
         let tokens = engine.projector.run(&patches).unwrap();
         let view = Features { grid: (2, 1), rows: arrays::read_rows(&tokens).unwrap().remove(0) };
         let inputs = engine.decoder.embed(&[30], Some(&view)).unwrap();
-        let recurrent = engine.decoder.blank_recurrent_state().unwrap();
-        let mut lanes = [Lane { rows: 0..3, attention: engine.store.extend(None, 3).unwrap(), recurrent }];
-        let hidden = engine.decoder.run(&inputs, &mut lanes, &mut engine.store).unwrap();
+        let recurrent = engine.decoder.zero_recurrent_state().unwrap();
+        let mut batch =
+            [ActiveSequence { rows: 0..3, attention: engine.kv_cache.extend(None, 3).unwrap(), recurrent }];
+        let hidden = engine.decoder.run(&inputs, &mut batch, &mut engine.kv_cache).unwrap();
         let logits = engine.decoder.logits(&hidden, &[2]).unwrap();
-        let state = engine.store.arrays(&lanes[0].attention).iter().chain(&lanes[0].recurrent);
+        let state = engine.kv_cache.arrays(&batch[0].attention).iter().chain(&batch[0].recurrent);
         for (index, array) in [&patches, &tokens, &hidden, &logits].into_iter().chain(state).enumerate() {
             assert_eq!(array.dtype(), dtype, "{model}, array {index}");
         }

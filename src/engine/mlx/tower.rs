@@ -47,7 +47,7 @@ impl Tower {
         })
     }
 
-    /// Views of one size to `[views, rows, columns, width]`, or to `None` if cancelled.
+    /// Encodes views of one size as `[views, rows, columns, width]`. Returns `None` if cancelled.
     pub fn run(&mut self, views: &[&Picture], cancel: &CancellationToken) -> Result<Option<Array>> {
         let patches = self.patches(views)?;
         let [count, rows, columns, _] = arrays::shape(&patches)?;
@@ -58,7 +58,7 @@ impl Tower {
                 x.eval()?;
                 return Ok(None);
             }
-            // Waiting for the layer before the one just queued never leaves the device idle.
+            // Queue this layer before waiting for the previous one, so that the device is never idle.
             let next = block.apply(&x, &mut self.gelu)?;
             transforms::async_eval([&next])?;
             mem::replace(&mut x, next).eval()?;
@@ -66,7 +66,7 @@ impl Tower {
         self.last_norm.apply(&x)?.reshape(&[count, rows, columns, -1]).map(Some)
     }
 
-    /// `[views, rows, columns, values]`, with a pixel's channels side by side, from -1 to 1.
+    /// Cuts views into `[views, rows, columns, values]`, with interleaved channels scaled from -1 to 1.
     fn patches(&self, views: &[&Picture]) -> Result<Array> {
         let side = self.patch;
         let cut = |view: &&Picture| {

@@ -5,9 +5,9 @@ use rand::{SeedableRng, distr::weighted::WeightedIndex, prelude::Distribution, r
 use super::logits;
 use crate::{infer::Sampling, model::Token};
 
-pub struct Chooser(Option<(Sampling, StdRng)>);
+pub struct Sampler(Option<(Sampling, StdRng)>);
 
-impl Chooser {
+impl Sampler {
     pub fn new(sampling: Option<Sampling>) -> Self {
         Self(sampling.map(|sampling| (sampling, StdRng::seed_from_u64(sampling.seed))))
     }

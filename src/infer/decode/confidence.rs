@@ -2,7 +2,8 @@
 
 use super::logits::{self, weights};
 use crate::{
-    model::{Task, Token, TokenKind, Vocabulary},
+    model::{Token, TokenKind, Vocabulary},
+    spec::Question,
     value::Kind,
 };
 
@@ -11,15 +12,15 @@ use crate::{
 const FAIR_SHARE: f32 = 0.1;
 
 pub enum Confidence {
-    /// Of prose, which can be put in many ways: the geometric mean of its tokens' probabilities.
+    /// For prose, which can be put in many ways: the geometric mean of its tokens' probabilities.
     Typical { log_sum: f32, tokens: u32 },
-    /// Of a value, which one wrong token spoils: the least of them.
+    /// For a value, which one wrong token spoils: the least of its tokens' probabilities.
     Weakest { least: Option<f32>, is_number: bool },
 }
 
 impl Confidence {
-    pub fn new(task: Option<Task<'_>>) -> Self {
-        match task.filter(|task| !task.is_prose()).map(|task| task.kind) {
+    pub fn new(question: Option<&Question>) -> Self {
+        match question.filter(|question| !question.is_prose()).map(|question| &question.kind) {
             Some(kind) => {
                 Self::Weakest { least: None, is_number: matches!(kind, Kind::Integer(_) | Kind::Number(_)) }
             }
@@ -44,9 +45,9 @@ impl Confidence {
             Self::Typical { log_sum, tokens } => (*log_sum, *tokens) = (*log_sum + own.ln(), *tokens + 1),
             Self::Weakest { least, is_number } => {
                 let in_padding = *is_number && !text.is_empty() && text.bytes().all(|byte| byte == b'0');
-                let gist = |token| gist(vocabulary, token, in_padding);
-                let meant = gist(chosen);
-                let alike = weights(logits, top).filter(|&(token, _)| agree(&gist(token), &meant));
+                let normalized = |token| normalized(vocabulary, token, in_padding);
+                let meant = normalized(chosen);
+                let alike = weights(logits, top).filter(|&(token, _)| agree(&normalized(token), &meant));
                 let probability = alike.map(|(_, weight)| weight).sum::<f32>() / total;
                 *least = Some(least.unwrap_or(1.0).min(probability * (share / FAIR_SHARE).min(1.0)));
             }
@@ -65,7 +66,7 @@ impl Confidence {
 
 /// What a token adds to a value. Doubt about letter case, a full stop or the count of leading zeros
 /// is no doubt about the value.
-fn gist(vocabulary: &Vocabulary, token: Token, in_padding: bool) -> Vec<u8> {
+fn normalized(vocabulary: &Vocabulary, token: Token, in_padding: bool) -> Vec<u8> {
     let bytes = if vocabulary.kind(token) == TokenKind::Text { vocabulary.spelling(token) } else { &[] };
     let telling = bytes.iter().filter(|byte| !b" \n.,\"`{}".contains(byte));
     telling.skip_while(|&&byte| in_padding && byte == b'0').map(u8::to_ascii_lowercase).collect()

@@ -1,4 +1,4 @@
-//! Guessing the next tokens from an earlier answer.
+//! Speculative decoding, with an earlier answer as the draft.
 //!
 //! A guessed token costs up to a third of a step to check, and a rejected guess is paid for twice,
 //! because what was accepted of it has to be fed again. So guesses start short, grow while they

@@ -1,54 +1,12 @@
 //! Holding an answer to its type.
 
-use std::{fmt::Display, sync::Arc};
-
-use llguidance::{
-    Matcher, ParserFactory,
-    toktrie::{TokEnv, TokRxInfo, TokTrie, TokenizerEnv},
-};
+use llguidance::Matcher;
 
 use super::{
-    Language,
     logits::{self, weights},
+    tables::{DecodeTables, unfit},
 };
-use crate::{
-    infer::InferError,
-    model::{Token, TokenKind, Vocabulary},
-    value::Kind,
-};
-
-struct Tokens {
-    trie: TokTrie,
-    vocabulary: Arc<Vocabulary>,
-}
-
-impl TokenizerEnv for Tokens {
-    fn tok_trie(&self) -> &TokTrie {
-        &self.trie
-    }
-
-    fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<Token> {
-        self.trie.tokenize_with_greedy_fallback(bytes, |text| self.vocabulary.tokenize_text(text))
-    }
-}
-
-/// Builds the trie of a vocabulary's tokens, which takes too long to do for each answer.
-pub(super) fn compiler(language: &Language) -> Result<ParserFactory, InferError> {
-    let vocabulary = language.vocabulary.clone();
-    let end = *language.ends.first().ok_or_else(|| unfit("it has no token that ends an answer"))?;
-    let is_thought = |token| language.thought.is_some_and(|(open, close)| token == open || token == close);
-    let spell = |(token, (bytes, kind)): (Token, (&[u8], _))| match kind {
-        TokenKind::Text if !is_thought(token) => bytes.to_vec(),
-        _ => Vec::new(),
-    };
-    let words: Vec<_> = (0..).zip(vocabulary.entries()).map(spell).collect();
-    let trie = TokTrie::from(&TokRxInfo::new(words.len() as u32, end), &words);
-    Kind::compiler(&(Arc::new(Tokens { trie, vocabulary }) as TokEnv)).map_err(unfit)
-}
-
-fn unfit(why: impl Display) -> InferError {
-    InferError::Invalid(format!("the model cannot be held to this type: {why}"))
-}
+use crate::{infer::InferError, model::Token, value::Kind};
 
 pub struct Grammar {
     matcher: Matcher,
@@ -62,9 +20,9 @@ pub struct Grammar {
 
 impl Grammar {
     /// `None` where any text will do.
-    pub fn of(kind: &Kind, language: &Language) -> Result<Option<Self>, InferError> {
+    pub fn of(kind: &Kind, tables: &DecodeTables) -> Result<Option<Self>, InferError> {
         let Some(grammar) = kind.grammar() else { return Ok(None) };
-        let compiler = language.compiler()?;
+        let compiler = tables.compiler()?;
         let trie = compiler.tok_env().tok_trie();
         let is_word = match kind {
             Kind::Choice(choices) => choices.iter().all(|choice| choice.starts_with(char::is_alphabetic)),

@@ -1,4 +1,4 @@
-//! The prefix cache: a tree of checkpoints, and the books on the engine's room.
+//! The prefix cache: a tree of checkpoints, and the accounting of the engine's KV cache.
 //!
 //! A checkpoint is a sequence that is never fed again. Nothing is ever trimmed, so attention and
 //! recurrent state are treated alike. Attention state is shared along a branch, and each
@@ -6,11 +6,10 @@
 
 use std::{collections::HashMap, mem};
 
-use super::job::length;
 use crate::{
     digest::Digest,
     engine::{Engine, EngineError, Sequence},
-    model::Segment,
+    model::{Segment, length},
 };
 
 /// A job's own sequence, and the one that it falls back on when a draft is rejected.
@@ -90,9 +89,9 @@ impl Prefixes {
         from: Option<Digest>,
         tokens: usize,
     ) -> Result<Option<Lease>, EngineError> {
-        self.hold(from);
+        self.pin(from);
         if !self.make_room(engine, tokens, SEQUENCES_PER_JOB) {
-            self.let_go(from);
+            self.unpin(from);
             return Ok(None);
         }
         let sequence = engine.fork(from.and_then(|key| self.checkpoints.get(&key)).map(|c| &c.sequence))?;
@@ -127,8 +126,8 @@ impl Prefixes {
         let saved = mem::take(&mut lease.unsaved_tokens);
         lease.reserved_tokens -= saved;
         self.reserved_tokens -= saved;
-        self.hold(Some(segment.prefix));
-        self.let_go(lease.tip.replace(segment.prefix));
+        self.pin(Some(segment.prefix));
+        self.unpin(lease.tip.replace(segment.prefix));
         Ok(())
     }
 
@@ -136,7 +135,7 @@ impl Prefixes {
         engine.release(lease.sequence);
         self.reserved_tokens -= lease.reserved_tokens;
         self.jobs -= 1;
-        self.let_go(lease.tip);
+        self.unpin(lease.tip);
         self.shrink(engine);
     }
 
@@ -198,7 +197,7 @@ impl Prefixes {
     }
 
     /// Keeps a checkpoint from eviction, and marks it and all that it builds on as used.
-    fn hold(&mut self, key: Option<Digest>) {
+    fn pin(&mut self, key: Option<Digest>) {
         self.edit(key, |checkpoint| checkpoint.leases += 1);
         self.clock += 1;
         let mut next = key;
@@ -208,7 +207,7 @@ impl Prefixes {
         }
     }
 
-    fn let_go(&mut self, key: Option<Digest>) {
+    fn unpin(&mut self, key: Option<Digest>) {
         self.edit(key, |checkpoint| checkpoint.leases -= 1);
     }
 

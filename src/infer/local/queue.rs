@@ -1,10 +1,10 @@
-//! Whose turn it is. The request that has waited longest goes first, and one that needs another
+//! The model's queue. The request that has waited longest goes first, and one that needs another
 //! turn goes to the back. Asks and watches alternate, so that neither can crowd out the other.
 
 use std::time::Instant;
 
 use super::{
-    job::{Job, Ticket},
+    job::{Job, Submission},
     runner::Runner,
 };
 use crate::{
@@ -26,20 +26,20 @@ pub struct Eligible {
 }
 
 enum Waiting {
-    New(Box<Ticket>),
+    New(Box<Submission>),
     Started(Box<Job>),
 }
 
 impl Waiting {
-    fn ticket(&self) -> &Ticket {
+    fn submission(&self) -> &Submission {
         match self {
-            Self::New(ticket) => ticket,
-            Self::Started(job) => &job.ticket,
+            Self::New(submission) => submission,
+            Self::Started(job) => &job.submission,
         }
     }
 
     fn is_ask(&self) -> bool {
-        self.ticket().request.origin == Origin::Ask
+        self.submission().request.origin == Origin::Ask
     }
 
     fn is_started(&self) -> bool {
@@ -48,20 +48,20 @@ impl Waiting {
 
     fn fail(self, error: &InferError) {
         match self {
-            Self::New(ticket) => ticket.answer(Err(error.clone())),
-            Self::Started(job) => job.ticket.answer(Err(error.clone())),
+            Self::New(submission) => submission.answer(Err(error.clone())),
+            Self::Started(job) => job.submission.answer(Err(error.clone())),
         }
     }
 }
 
 impl Queue {
-    pub fn push(&mut self, mut ticket: Ticket) {
-        promote(&mut ticket);
-        self.waiting.push(Waiting::New(Box::new(ticket)));
+    pub fn push(&mut self, mut submission: Submission) {
+        promote(&mut submission);
+        self.waiting.push(Waiting::New(Box::new(submission)));
     }
 
     pub fn resume(&mut self, mut job: Job) {
-        job.ticket.request.waiting_since = Instant::now();
+        job.submission.request.waiting_since = Instant::now();
         self.waiting.push(Waiting::Started(Box::new(job)));
     }
 
@@ -87,15 +87,15 @@ impl Queue {
 
     /// A started job holds engine state, so it leaves through its next turn instead.
     pub fn drop_abandoned(&mut self) {
-        self.waiting.retain(|waiting| waiting.is_started() || !waiting.ticket().cancel.is_cancelled());
+        self.waiting.retain(|waiting| waiting.is_started() || !waiting.submission().cancel.is_cancelled());
     }
 
     /// Makes an ask of each request that an ask has joined.
     pub fn promote_joined(&mut self) {
         for waiting in &mut self.waiting {
             match waiting {
-                Waiting::New(ticket) => promote(ticket),
-                Waiting::Started(job) => promote(&mut job.ticket),
+                Waiting::New(submission) => promote(submission),
+                Waiting::Started(job) => promote(&mut job.submission),
             }
         }
     }
@@ -103,8 +103,8 @@ impl Queue {
     /// Returns the requests that have not started to their senders, unanswered.
     pub fn hand_back_new(&mut self) {
         for waiting in self.waiting.extract_if(.., |waiting| !waiting.is_started()) {
-            if let Waiting::New(ticket) = waiting {
-                _ = ticket.reply.send(None);
+            if let Waiting::New(submission) = waiting {
+                _ = submission.reply.send(None);
             }
         }
     }
@@ -117,29 +117,29 @@ impl Queue {
         self.waiting.extract_if(.., |waiting| waiting.is_started()).for_each(|waiting| waiting.fail(error));
     }
 
-    /// Moves the next jobs into `cohort`, as many as the engine runs together.
+    /// Moves the next jobs into `batch`, as many as the engine runs together.
     pub fn choose(
         &mut self,
         runner: &mut Runner,
         mut eligible: Eligible,
-        cohort: &mut Vec<Job>,
+        batch: &mut Vec<Job>,
     ) -> Result<(), EngineError> {
         let last_served = self.last_served;
         self.waiting.sort_by_key(|waiting| {
-            let request = &waiting.ticket().request;
+            let request = &waiting.submission().request;
             (Some(request.origin) == last_served, request.waiting_since)
         });
         let mut index = 0;
-        while cohort.len() < runner.batch() && index < self.waiting.len() {
+        while batch.len() < runner.batch_size() && index < self.waiting.len() {
             let next = &self.waiting[index];
             if !(eligible.new_jobs || next.is_started()) || !(eligible.watches || next.is_ask()) {
                 index += 1;
                 continue;
             }
             match self.waiting.remove(index) {
-                Waiting::Started(job) => cohort.push(*job),
-                Waiting::New(ticket) => {
-                    if let Some(postponed) = runner.start(*ticket, cohort)? {
+                Waiting::Started(job) => batch.push(*job),
+                Waiting::New(submission) => {
+                    if let Some(postponed) = runner.start(*submission, batch)? {
                         // Only jobs that have started can free the room that this one waits for.
                         (eligible, index) = (Eligible { new_jobs: false, watches: true }, 0);
                         self.push(postponed);
@@ -147,13 +147,13 @@ impl Queue {
                 }
             }
         }
-        self.last_served = cohort.first().map(|job| job.ticket.request.origin);
+        self.last_served = batch.first().map(|job| job.submission.request.origin);
         Ok(())
     }
 }
 
-fn promote(ticket: &mut Ticket) {
-    if ticket.flight.has_ask() {
-        ticket.request.origin = Origin::Ask;
+fn promote(submission: &mut Submission) {
+    if submission.flight.has_ask() {
+        submission.request.origin = Origin::Ask;
     }
 }

@@ -6,17 +6,17 @@ use std::{collections::VecDeque, sync::Arc};
 
 use super::{
     features::FeatureCache,
-    job::{Job, Ticket, deserves_checkpoint, first_pass, length},
+    job::{Job, Submission, deserves_checkpoint, first_pass},
     prefixes::{Prefixes, StateSizes},
 };
 use crate::{
-    engine::{self, Engine, EngineError, EngineOptions, Feed, Grain, Hardware},
+    engine::{self, BatchLimits, Engine, EngineError, EngineOptions, Feed, Hardware},
     infer::{
-        Answer, CacheBudgets, InferError, InferSettings, Message, Origin, Query, Role, ServedBy, Tally, Work,
-        decode::{Decoder, Language},
+        CacheBudgets, Completion, InferError, InferSettings, Message, Origin, Query, Role, Tally, Work,
+        decode::{DecodeTables, Decoder},
     },
-    model::{ModelError, ModelFiles, PromptStyle, Prompter, Segment, Token},
-    value::Value,
+    model::{ModelError, ModelFiles, Prefill, PromptStyle, Prompter, Segment, Token, length},
+    spec::ServedBy,
 };
 
 /// Checkpoints and running jobs together. llama.cpp allows 256.
@@ -27,9 +27,9 @@ const MOST_EXPECTED: usize = 4;
 
 pub struct Runner {
     engine: Box<dyn Engine>,
-    grain: Grain,
+    batch_limits: BatchLimits,
     prompter: Prompter,
-    language: Arc<Language>,
+    tables: Arc<DecodeTables>,
     /// The most tokens in a prompt and its answer.
     context: usize,
     prefixes: Prefixes,
@@ -58,10 +58,10 @@ impl Runner {
         };
         let vocabulary = Arc::new(vocabulary);
         Ok(Self {
-            grain: settings.grain.unwrap_or(engine.capacity().grain),
+            batch_limits: settings.batch_limits.unwrap_or(engine.capacity().batch_limits),
             engine,
             prompter: Prompter::new(facts, vocabulary.clone(), context.saturating_sub(1))?,
-            language: Arc::new(Language::new(vocabulary)),
+            tables: Arc::new(DecodeTables::new(vocabulary)),
             context,
             prefixes: Prefixes::new(sizes, settings.budgets.prefixes),
             features: FeatureCache::new(settings.budgets.features),
@@ -74,8 +74,8 @@ impl Runner {
         self.engine.hardware()
     }
 
-    pub fn batch(&self) -> usize {
-        self.grain.batch
+    pub fn batch_size(&self) -> usize {
+        self.batch_limits.batch
     }
 
     /// The number of checkpoints that the engine has room for stays as it was loaded.
@@ -85,25 +85,29 @@ impl Runner {
         self.publish_sizes();
     }
 
-    /// Adds the request to `cohort`, or answers it with the reason why it can never run. Gives it
+    /// Adds the request to `batch`, or answers it with the reason why it can never run. Gives it
     /// back if it has to wait for room.
-    pub fn start(&mut self, ticket: Ticket, cohort: &mut Vec<Job>) -> Result<Option<Ticket>, EngineError> {
-        let (segments, decoder) = match self.plan(&ticket) {
+    pub fn start(
+        &mut self,
+        submission: Submission,
+        batch: &mut Vec<Job>,
+    ) -> Result<Option<Submission>, EngineError> {
+        let (segments, decoder) = match self.plan(&submission) {
             Ok(plan) => plan,
             Err(error) => {
-                ticket.answer(Err(error));
+                submission.answer(Err(error));
                 return Ok(None);
             }
         };
         // The last segment is always prefilled, for its logits.
-        let reusable = if ticket.request.no_cache { &[] } else { &segments[..segments.len() - 1] };
+        let reusable = if submission.request.no_cache { &[] } else { &segments[..segments.len() - 1] };
         let (restored, rest) = segments.split_at(self.prefixes.covered(reusable));
         let from = restored.last().map(|segment| segment.prefix);
         let lease = match self.prefixes.lease(&mut *self.engine, from, length(rest) + decoder.most_tokens()) {
             Ok(Some(lease)) => lease,
-            Ok(None) => return Ok(Some(ticket)),
+            Ok(None) => return Ok(Some(submission)),
             Err(error) => {
-                ticket.answer(Err(error.clone().into()));
+                submission.answer(Err(error.clone().into()));
                 return Err(error);
             }
         };
@@ -117,45 +121,45 @@ impl Runner {
             ..Work::default()
         };
         let (features, prefilled) = (vec![None; segments.len()], restored.len());
-        ticket.flight.start();
-        cohort.push(Job { ticket, lease, segments, features, prefilled, decoder, work });
+        submission.flight.start();
+        batch.push(Job { submission, lease, segments, features, prefilled, decoder, work });
         self.publish_sizes();
         Ok(None)
     }
 
-    fn plan(&self, ticket: &Ticket) -> Result<(Vec<Segment>, Decoder), InferError> {
-        let request = &ticket.request;
+    fn plan(&self, submission: &Submission) -> Result<(Vec<Segment>, Decoder), InferError> {
+        let request = &submission.request;
         let (segments, begun) = self.prompt(&request.query)?;
         let opening: &[Token] = segments.last().map_or(&[], |segment| &segment.tokens);
         let draft = request.draft.as_deref().filter(|_| !request.no_cache);
         let room = self.context - length(&segments);
-        let decoder = Decoder::new(self.language.clone(), &request.query, (opening, begun), draft, room)?;
+        let decoder = Decoder::new(self.tables.clone(), &request.query, (opening, begun), draft, room)?;
         Ok((segments, decoder))
     }
 
     /// The prompt, and what it has written of the answer.
-    fn prompt(&self, query: &Query) -> Result<(Vec<Segment>, &'static str), InferError> {
+    fn prompt(&self, query: &Query) -> Result<(Vec<Segment>, Prefill), InferError> {
         let Query { messages, detail, .. } = query;
-        Ok(match query.task() {
-            Some(task) => self.prompter.prompt_for(&task, messages, *detail)?,
-            None => {
-                (self.prompter.prompt(messages, PromptStyle { detail: *detail, conversation: true })?, "")
-            }
+        Ok(match &query.question {
+            Some(question) => self.prompter.prompt_for(question, query.attempt, messages, *detail)?,
+            None => (
+                self.prompter.prompt(messages, PromptStyle { detail: *detail, conversation: true })?,
+                Prefill::default(),
+            ),
         })
     }
 
     /// Ends a job that is over, and gives back one that needs another turn.
-    pub fn settle(&mut self, job: Job) -> Option<Job> {
+    pub fn finish(&mut self, job: Job) -> Option<Job> {
         if !job.is_over() {
             return Some(job);
         }
-        let Job { ticket, lease, decoder, work, .. } = job;
+        let Job { submission, lease, decoder, work, .. } = job;
         self.prefixes.end(&mut *self.engine, lease);
         self.publish_sizes();
         let decoded = decoder.finish()?;
-        let request = &ticket.request;
-        let result = decoded.map(|decoded| Answer {
-            value: Value::Null,
+        let request = &submission.request;
+        let result = decoded.map(|decoded| Completion {
             text: decoded.text,
             thoughts: decoded.thoughts,
             confidence: Some(decoded.confidence),
@@ -165,12 +169,12 @@ impl Runner {
         });
         if let Ok(answer) = &result
             && request.origin == Origin::Ask
-            && request.query.kind.is_none()
+            && request.query.question.is_none()
             && !request.no_cache
         {
             self.expect_next_turn(request.query.clone(), &answer.text);
         }
-        ticket.answer(result);
+        submission.answer(result);
         None
     }
 
@@ -190,10 +194,11 @@ impl Runner {
         let Some(query) = self.expected.pop_front() else { return Ok(()) };
         let (mut segments, _) = self.prompt(&query).unwrap_or_default();
         // The last that ends a turn holds the empty message.
-        segments.truncate(segments.iter().rposition(|segment| segment.lasts).unwrap_or(0));
+        segments.truncate(segments.iter().rposition(|segment| segment.reusable).unwrap_or(0));
         let (restored, rest) = segments.split_at(self.prefixes.covered(&segments));
-        let next = first_pass(rest, self.grain);
-        let (Some(from), true, 0) = (restored.last(), deserves_checkpoint(next, self.grain), views(rest))
+        let next = first_pass(rest, self.batch_limits);
+        let (Some(from), true, 0) =
+            (restored.last(), deserves_checkpoint(next, self.batch_limits), views(rest))
         else {
             return Ok(());
         };

@@ -14,7 +14,7 @@ use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    job::Ticket,
+    job::Submission,
     memory,
     pacing::Pacing,
     queue::{Eligible, Queue},
@@ -23,7 +23,7 @@ use super::{
 use crate::{
     digest::Digest,
     engine::EngineError,
-    infer::{InferError, InferSettings, ModelState, Tally, answers::Answers},
+    infer::{InferError, InferSettings, ModelState, Tally, cache::AnswerCache},
     model::{self, LoadProgress, ModelChoice},
 };
 
@@ -32,10 +32,10 @@ use crate::{
 const IDLE_BEFORE_PREPARING: Duration = Duration::from_millis(100);
 /// Where requests can run together and lately have, how long one waits for the next. Those of
 /// watches that change together come about this far apart.
-const GATHERING: Duration = Duration::from_micros(250);
+const BATCH_WINDOW: Duration = Duration::from_micros(250);
 
 pub enum Command {
-    Answer(Box<Ticket>),
+    Complete(Box<Submission>),
     Load(oneshot::Sender<Result<(), InferError>>),
     Unload(oneshot::Sender<()>),
     /// Makes the worker look at its stop token, its settings, and the flights that an ask has joined.
@@ -56,20 +56,20 @@ pub struct Worker {
     unloads: Vec<oneshot::Sender<()>>,
     pacing: Pacing,
     /// Whether the last turn had several requests, or another came during it.
-    had_company: bool,
+    was_batched: bool,
     /// When the model last worked. A hit in the answer cache does not need it, and does not count.
     last_use: Instant,
-    answers: Arc<Answers>,
+    answers: Arc<AnswerCache>,
     tally: Tally,
     stopping: CancellationToken,
-    /// Last, so that its closing tells `shutdown` that the engine is gone.
+    /// This field drops last, so that its closing tells `shutdown` that the engine is gone.
     state: watch::Sender<ModelState>,
 }
 
 impl Worker {
     pub fn new(
         mut latest_settings: watch::Receiver<InferSettings>,
-        answers: Arc<Answers>,
+        answers: Arc<AnswerCache>,
         tally: Tally,
         state: watch::Sender<ModelState>,
         stopping: CancellationToken,
@@ -84,7 +84,7 @@ impl Worker {
             unloading: false,
             loads: Vec::new(),
             unloads: Vec::new(),
-            had_company: false,
+            was_batched: false,
             pacing: Pacing::new(Instant::now()),
             last_use: Instant::now(),
             answers,
@@ -96,25 +96,25 @@ impl Worker {
 
     pub fn run(mut self, inbox: &Receiver<Command>) {
         while !self.stopping.is_cancelled() {
-            let received = inbox.recv_timeout(self.patience());
+            let received = inbox.recv_timeout(self.timeout());
             self.take_settings();
             match received {
-                Ok(command) => self.obey(command),
+                Ok(command) => self.handle(command),
                 Err(RecvTimeoutError::Timeout) => self.work(),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
             let (queued, over_budget) =
-                (self.queue.len() as u64, self.queue.has_watches() && self.is_resting());
+                (self.queue.len() as u64, self.queue.has_watches() && self.is_throttled());
             self.tally.update(|counters| (counters.queued, counters.over_budget) = (queued, over_budget));
         }
     }
 
     /// How long to wait for a command before working.
-    fn patience(&self) -> Duration {
-        let rest = self.pacing.rest_left(Instant::now());
-        let has_room = self.runner.as_ref().is_some_and(|runner| self.queue.len() < runner.batch());
-        let gathering = if has_room && self.had_company && !self.queue.has_started_jobs() {
-            GATHERING
+    fn timeout(&self) -> Duration {
+        let delay = self.pacing.delay(Instant::now());
+        let has_room = self.runner.as_ref().is_some_and(|runner| self.queue.len() < runner.batch_size());
+        let batch_window = if has_room && self.was_batched && !self.queue.has_started_jobs() {
+            BATCH_WINDOW
         } else {
             Duration::ZERO
         };
@@ -122,19 +122,19 @@ impl Worker {
         if self.unloading || !self.loads.is_empty() || must_hand_back {
             Duration::ZERO
         } else if self.queue.has_asks() {
-            gathering
+            batch_window
         } else if self.queue.has_watches() {
-            rest.max(gathering)
+            delay.max(batch_window)
         } else if self.runner.as_ref().is_some_and(Runner::can_prepare) {
-            IDLE_BEFORE_PREPARING.max(rest)
+            IDLE_BEFORE_PREPARING.max(delay)
         } else {
             let idle_limit = self.settings.unload_after.filter(|_| self.runner.is_some());
             idle_limit.map_or(Duration::MAX, |limit| limit.saturating_sub(self.last_use.elapsed()))
         }
     }
 
-    fn is_resting(&self) -> bool {
-        !self.pacing.rest_left(Instant::now()).is_zero()
+    fn is_throttled(&self) -> bool {
+        !self.pacing.delay(Instant::now()).is_zero()
     }
 
     fn take_settings(&mut self) {
@@ -152,11 +152,11 @@ impl Worker {
         self.settings = new;
     }
 
-    fn obey(&mut self, command: Command) {
+    fn handle(&mut self, command: Command) {
         match command {
-            Command::Answer(ticket) => {
-                self.had_company |= ticket.request.waiting_since < self.last_use;
-                self.queue.push(*ticket);
+            Command::Complete(submission) => {
+                self.was_batched |= submission.request.waiting_since < self.last_use;
+                self.queue.push(*submission);
             }
             Command::Load(reply) => self.loads.push(reply),
             Command::Unload(reply) => {
@@ -203,30 +203,31 @@ impl Worker {
     }
 
     fn take_turn(&mut self) {
-        // An unload waits for the started jobs, so they do not rest while one is awaited.
-        let eligible = Eligible { new_jobs: !self.unloading, watches: self.unloading || !self.is_resting() };
+        // An unload waits for the started jobs, so they are not throttled while one is awaited.
+        let eligible =
+            Eligible { new_jobs: !self.unloading, watches: self.unloading || !self.is_throttled() };
         let (Some(runner), queue) = (&mut self.runner, &mut self.queue) else { return };
         let began = Instant::now();
-        let mut cohort = Vec::new();
+        let mut batch = Vec::new();
         let outcome = guarded(|| {
             if queue.is_empty() {
                 return runner.prepare_next_turn();
             }
-            queue.choose(runner, eligible, &mut cohort)?;
-            runner.take_turn(&mut cohort)
+            queue.choose(runner, eligible, &mut batch)?;
+            runner.take_turn(&mut batch)
         });
         let worked = began.elapsed();
-        self.had_company = cohort.len() > 1;
+        self.was_batched = batch.len() > 1;
         self.pacing.charge(began, worked, self.settings.time_budget);
         self.tally.update(|counters| counters.model_micros += worked.as_micros() as u64);
         match outcome {
             Ok(()) => {
-                cohort.into_iter().filter_map(|job| runner.settle(job)).for_each(|job| queue.resume(job))
+                batch.into_iter().filter_map(|job| runner.finish(job)).for_each(|job| queue.resume(job))
             }
             Err(error) => {
                 tracing::error!("the engine failed: {error}");
                 let error = InferError::from(error);
-                cohort.into_iter().for_each(|job| queue.resume(job));
+                batch.into_iter().for_each(|job| queue.resume(job));
                 self.answers.clear();
                 self.unload(ModelState::Failed(error.clone()));
                 self.queue.fail_started(&error);
@@ -234,7 +235,7 @@ impl Worker {
         }
     }
 
-    /// If the settings come to name another model meanwhile, it gives up, and all wait for that one.
+    /// Loads the model. If the settings come to name another model meanwhile, it gives up, and all wait for that one.
     fn load(&mut self) {
         let (state, stopping, latest) = (&self.state, &self.stopping, &self.latest_settings);
         let (model, superseded) = (&self.settings.model, AtomicBool::new(false));
@@ -259,7 +260,7 @@ impl Worker {
         }
         match loaded.map_err(InferError::from).and_then(|loaded| Ok(loaded?)) {
             Ok((runner, files)) => {
-                if runner.batch() > 1 {
+                if runner.batch_size() > 1 {
                     memory::keep_freed();
                 }
                 // The answers outlive an unload, and the files may have been replaced since.

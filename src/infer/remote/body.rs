@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use super::form::Form;
 use crate::{
     infer::{InferError, Message, Part, Query, RemoteSettings},
-    model::{Look, Task},
+    model::{Attempt, second_view},
     picture::{Filter, Picture},
 };
 
-/// Enough to tell doubt about a value from doubt about its spelling.
-const RIVALS: u32 = 5;
+/// How many alternatives to ask for at each token: enough to tell doubt about a value from doubt about its spelling.
+const ALTERNATIVES: u32 = 5;
 /// Fields that an answer can do without, each with the word by which a refusal names it.
 const OPTIONAL: [(&str, &str); 10] = [
     ("top_logprobs", "top_logprobs"),
@@ -33,30 +33,27 @@ const NO_PENALTIES: [(&str, f64); 4] = [
     ("presence_penalty", 0.0),
     ("frequency_penalty", 0.0),
 ];
-/// In pixels, in most current models. Qwen's processor refuses a picture that is thinner than one token.
+/// The side of an image token in pixels, in most current models. Qwen's processor refuses a picture that is thinner than one token.
 const TOKEN_SIDE: u32 = 32;
 const VIEW_TOKENS: u32 = 1024;
-/// The box that a crop fills at its second look, as for a local model.
-const SECOND_LOOK: (u32, u32) = (768, 200);
 
 pub struct Body(Value);
 
 impl Body {
     pub fn new(query: &Query, settings: &RemoteSettings) -> Result<Self, InferError> {
-        let task = query.task();
-        let form = task.and_then(|task| Form::of(task.kind));
+        let form = query.question.as_ref().and_then(|question| Form::of(&question.kind));
         let mut messages = query.messages.clone();
-        let instruction = match (&form, task) {
-            (Some(form), _) => Some(form.instruction(&settings.model)),
-            (None, Some(task)) if !task.is_prose() => {
+        let instruction = match &form {
+            Some(form) => Some(form.instruction(&settings.model)),
+            None if query.wants_value() => {
                 Some("Give only the exact text, or the word none if there is no text.".to_owned())
             }
-            (None, _) => None,
+            None => None,
         };
         if let Some((last, instruction)) = messages.last_mut().zip(instruction) {
             last.parts.push(Part::Text(format!("\n{instruction}")));
         }
-        let messages: Result<Vec<_>, _> = messages.iter().map(|it| message(it, query, task)).collect();
+        let messages: Result<Vec<_>, _> = messages.iter().map(|it| message(it, query)).collect();
         let mut body = json!({
             "model": settings.model,
             "messages": messages?,
@@ -65,7 +62,7 @@ impl Body {
             "stream": true,
             "stream_options": {"include_usage": true},
             "logprobs": true,
-            "top_logprobs": RIVALS,
+            "top_logprobs": ALTERNATIVES,
         });
         if let Some(form) = &form {
             body["response_format"] = form.response_format();
@@ -73,7 +70,7 @@ impl Body {
             body["min_tokens"] =
                 query.decoding.min_tokens.min(query.decoding.max_tokens.unwrap_or(u32::MAX)).into();
         }
-        if task.is_some() {
+        if query.question.is_some() {
             // Thoughts would use up a reading's tokens.
             body["chat_template_kwargs"] = json!({"enable_thinking": false});
             // Ollama heeds only this.
@@ -132,7 +129,7 @@ impl Body {
 }
 
 /// Text alone goes as a string: not every chat template takes a list in every role.
-fn message(message: &Message, query: &Query, task: Option<Task<'_>>) -> Result<Value, InferError> {
+fn message(message: &Message, query: &Query) -> Result<Value, InferError> {
     let text = |parts: &[Part]| parts.iter().filter_map(Part::text).collect::<String>();
     let content = if message.parts.iter().all(|part| part.text().is_some()) {
         text(&message.parts).into()
@@ -140,9 +137,8 @@ fn message(message: &Message, query: &Query, task: Option<Task<'_>>) -> Result<V
         let runs = message.parts.chunk_by(|a, b| a.text().and(b.text()).is_some());
         let parts = runs.map(|run| match run {
             [Part::Image(picture)] => {
-                let png = show(picture, query, task)
-                    .to_png()
-                    .map_err(|why| InferError::Invalid(why.to_string()))?;
+                let png =
+                    show(picture, query).to_png().map_err(|why| InferError::Invalid(why.to_string()))?;
                 let url = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png));
                 Ok(json!({"type": "image_url", "image_url": {"url": url}}))
             }
@@ -154,14 +150,12 @@ fn message(message: &Message, query: &Query, task: Option<Task<'_>>) -> Result<V
 }
 
 /// The server does its own tiling, so a picture mostly goes as it is.
-fn show(picture: &Picture, query: &Query, task: Option<Task<'_>>) -> Picture {
+fn show(picture: &Picture, query: &Query) -> Picture {
     let mut picture = picture.clone();
-    if let Some(task) = task.filter(|task| task.look == Look::Second && Look::can_vary(&picture)) {
-        if task.subject.writing && !task.subject.color {
-            picture = picture.with_full_contrast();
-        }
-        let with_margin = (picture.width() + picture.height(), 2 * picture.height());
-        picture = picture.centered(with_margin, picture.border_color()).fit(SECOND_LOOK, Filter::Bicubic);
+    if let (Some(question), Attempt::SecondLook) = (&query.question, query.attempt)
+        && Attempt::can_vary(&picture)
+    {
+        picture = second_view(&picture, question);
     }
     let (width, height) = picture.size();
     let view = query.detail.image_tokens.unwrap_or(VIEW_TOKENS) * TOKEN_SIDE * TOKEN_SIDE;

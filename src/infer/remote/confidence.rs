@@ -29,10 +29,15 @@ impl Token {
         self.logprob.map_or(0.0, |logprob| logprob.exp().min(1.0))
     }
 
-    /// Of this token and its rivals together, as far as their gist passes the test.
+    /// The probability of this token and its alternatives, as far as their normalised text passes the test.
     fn mass(&self, counts: impl Fn(&str) -> bool) -> f32 {
-        let rivals = self.top_logprobs.iter().flatten().filter(|rival| rival.token != self.token);
-        rivals.chain([self]).filter(|token| counts(&gist(&token.token))).map(Token::probability).sum()
+        let alternatives =
+            self.top_logprobs.iter().flatten().filter(|alternative| alternative.token != self.token);
+        alternatives
+            .chain([self])
+            .filter(|token| counts(&normalized(&token.token)))
+            .map(Token::probability)
+            .sum()
     }
 }
 
@@ -49,7 +54,7 @@ pub fn place<'a>(tokens: &'a [Token], content: &str, start: usize) -> Vec<Placed
     placed.collect()
 }
 
-/// Of prose: the geometric mean.
+/// The confidence of prose: the geometric mean.
 pub fn typical(tokens: &[Placed<'_>]) -> Option<f32> {
     let log_sum: f32 = tokens.iter().map(|(_, token)| token.probability().ln()).sum();
     (!tokens.is_empty()).then(|| (log_sum / tokens.len() as f32).exp())
@@ -62,7 +67,7 @@ pub fn bare(text: &str) -> Range<usize> {
     end - text[..end].trim_start_matches(is_mark).len()..end
 }
 
-/// Of values, which one wrong token spoils.
+/// The confidence of values, which one wrong token spoils.
 pub fn weakest(tokens: &[Placed<'_>], values: &[Range<usize>]) -> Option<f32> {
     values
         .iter()
@@ -76,15 +81,16 @@ fn of_value(tokens: &[Placed<'_>], value: &Range<usize>) -> Option<f32> {
     let end = tokens.partition_point(|(place, _)| place.start < value.end);
     let ((_, opening), rest) = tokens.get(first..end)?.split_first()?;
     let sure = |token: &Token| {
-        let meant = gist(&token.token);
+        let meant = normalized(&token.token);
         token.mass(|other| agree(other, &meant))
     };
-    let other_forms = if gist(&opening.token).is_empty() { 0.0 } else { opening.mass(str::is_empty) };
+    let other_forms = if normalized(&opening.token).is_empty() { 0.0 } else { opening.mass(str::is_empty) };
     let of_opening = sure(opening) / (1.0 - other_forms).max(FAIR_SHARE);
     // The space or quote ahead of a value is where the model could have written null.
-    let before = tokens[..first].last().filter(|(_, token)| gist(&token.token).is_empty());
-    let of_presence =
-        before.filter(|_| gist(&opening.token) != "null").map(|(_, it)| 1.0 - it.mass(|it| it == "null"));
+    let before = tokens[..first].last().filter(|(_, token)| normalized(&token.token).is_empty());
+    let of_presence = before
+        .filter(|_| normalized(&opening.token) != "null")
+        .map(|(_, it)| 1.0 - it.mass(|it| it == "null"));
     // And the mark after it is where it could have gone on.
     let closing = tokens.get(end).filter(|(place, _)| place.start == value.end);
     let of_closing = closing.map(|(_, token)| 1.0 - token.mass(|it| it.starts_with(char::is_alphanumeric)));
@@ -93,12 +99,12 @@ fn of_value(tokens: &[Placed<'_>], value: &Range<usize>) -> Option<f32> {
 }
 
 /// What a token adds to a value. Doubt about letter case or a mark is no doubt about the value.
-fn gist(token: &str) -> String {
-    let gist = token.replace(|letter| MARKS.contains(letter), "").to_lowercase();
-    match gist.as_str() {
+fn normalized(token: &str) -> String {
+    let normalized = token.replace(|letter| MARKS.contains(letter), "").to_lowercase();
+    match normalized.as_str() {
         "yes" => "true".to_owned(),
         "no" => "false".to_owned(),
-        _ => gist,
+        _ => normalized,
     }
 }
 

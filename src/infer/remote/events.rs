@@ -1,4 +1,7 @@
 //! The data of server-sent events, up to a limit on the whole stream.
+//!
+//! `eventsource-stream` would do worse: it panics on a byte order mark, and drops a last event that lacks
+//! its blank line.
 
 use std::io;
 

@@ -8,7 +8,10 @@ use super::{
     confidence::{self, Token},
     form::Form,
 };
-use crate::infer::{Answer, Query, ServedBy, Stop, Work};
+use crate::{
+    infer::{Completion, Query, Stop, Work},
+    spec::ServedBy,
+};
 
 const THOUGHT: (&str, &str) = ("<think>", "</think>");
 /// Counts are added up, so a wild one is cut to this.
@@ -99,9 +102,9 @@ impl Reply {
     }
 
     /// Fails where the reply holds no answer, which must not pass for "nothing is shown".
-    pub fn into_answer(mut self, query: &Query) -> Result<Answer, Fault> {
-        let task = query.task();
-        let form = task.and_then(|task| Form::of(task.kind));
+    pub fn into_completion(mut self, query: &Query) -> Result<Completion, Fault> {
+        let question = query.question.as_ref();
+        let form = question.and_then(|question| Form::of(&question.kind));
         // LM Studio applies the schema to a thinking model's thoughts, and then ends the reply.
         let is_object = |text| serde_json::from_str(text).is_ok_and(|json: Value| json.is_object());
         if form.is_some() && self.content.trim().is_empty() && is_object(&self.reasoning) {
@@ -125,19 +128,21 @@ impl Reply {
         // The text is the end of the content.
         let start = self.content.trim_end().len().saturating_sub(written.len());
         let placed = confidence::place(&self.tokens, &self.content, start);
-        let confidence = match (&value, task) {
-            (Some(value), _) => confidence::weakest(&placed, &value.spans),
-            (None, Some(task)) if !task.is_prose() => {
-                confidence::weakest(&placed, &[confidence::bare(written)])
-            }
-            (None, _) => confidence::typical(&placed),
+        let confidence = match &value {
+            Some(value) => confidence::weakest(&placed, &value.spans),
+            None if query.wants_value() => confidence::weakest(&placed, &[confidence::bare(written)]),
+            None => confidence::typical(&placed),
         };
         // Under a schema, a model may go on with white space until it is stopped.
         let stop = self.stop.filter(|_| value.is_none()).unwrap_or(Stop::End);
-        Ok(Answer {
-            text: value.map_or_else(|| written.to_owned(), |value| value.text),
+        let text = value.map_or_else(|| written.to_owned(), |value| value.text);
+        if stop == Stop::End && question.is_some_and(|it| it.kind.is_evaded_by(it.kind.bare(&text))) {
+            let start: String = text.chars().take(80).collect();
+            return Err(Fault::Unusable(format!("the model's reply gives no value of the type: {start:?}")));
+        }
+        Ok(Completion {
+            text,
             thoughts: thoughts.to_owned(),
-            value: Value::Null,
             confidence,
             stop,
             served_by: ServedBy::Model,

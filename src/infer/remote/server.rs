@@ -25,12 +25,12 @@ use crate::{
     limits::{self, Limit},
 };
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(10);
-const LIST_PATIENCE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 /// The counts of tokens follow the end of an answer.
-const USAGE_PATIENCE: Duration = Duration::from_secs(1);
+const USAGE_TIMEOUT: Duration = Duration::from_secs(1);
 /// A connection is used again only if its body was read to the end.
-const CLOSE_PATIENCE: Duration = Duration::from_millis(20);
+const CLOSE_TIMEOUT: Duration = Duration::from_millis(20);
 /// Below the 5 s after which vLLM, SGLang and llama-server close an idle connection.
 const KEEP_IDLE: Duration = Duration::from_secs(4);
 const ERROR_BYTES: u64 = 64 << 10;
@@ -45,7 +45,7 @@ pub enum Connection {
 /// A response whose body is still to be read.
 pub struct Begun {
     response: Response,
-    /// For its first word.
+    /// When its first text is due.
     deadline: Instant,
 }
 
@@ -53,13 +53,13 @@ pub struct Server {
     url: BaseUrl,
     pooled: reqwest::Result<Client>,
     unpooled: reqwest::Result<Client>,
-    patience: Duration,
+    idle_timeout: Duration,
     /// Whether a reply has begun with thoughts that only a closing tag told from its text.
     thinks_untagged: AtomicBool,
 }
 
 impl Server {
-    pub fn new(url: BaseUrl, patience: Duration) -> Self {
+    pub fn new(url: BaseUrl, idle_timeout: Duration) -> Self {
         let client = || {
             Client::builder()
                 .user_agent(concat!("glanced/", env!("CARGO_PKG_VERSION")))
@@ -67,13 +67,13 @@ impl Server {
                 .redirect(Policy::none())
                 .no_proxy()
                 .tls_built_in_root_certs(url.is_encrypted())
-                .connect_timeout(CONNECT_PATIENCE)
+                .connect_timeout(CONNECT_TIMEOUT)
         };
         Self {
             pooled: client().pool_idle_timeout(KEEP_IDLE).build(),
             unpooled: client().pool_max_idle_per_host(0).build(),
             url,
-            patience,
+            idle_timeout,
             thinks_untagged: AtomicBool::new(false),
         }
     }
@@ -88,7 +88,7 @@ impl Server {
             let response = self.send(Method::GET, "models", None, key, Connection::New).await?;
             Events::new(reader(response), limits::REMOTE_REPLY_BYTES).whole().await
         };
-        match timeout(LIST_PATIENCE, list).await.unwrap_or_else(|_| Err(silent(LIST_PATIENCE))) {
+        match timeout(LIST_TIMEOUT, list).await.unwrap_or_else(|_| Err(silent(LIST_TIMEOUT))) {
             Ok(list) => {
                 let list: Value = serde_json::from_slice(&list).unwrap_or_default();
                 let models = list["data"].as_array().into_iter().flatten();
@@ -104,7 +104,7 @@ impl Server {
 
     /// Sends a request for a completion, and waits until the server begins to respond.
     pub async fn request(&self, body: &Body, key: &Key, connection: Connection) -> Result<Begun, Fault> {
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.idle_timeout;
         let sent = self.send(Method::POST, "chat/completions", Some(body.json()), key, connection);
         Ok(Begun { response: self.until(deadline, sent).await?, deadline })
     }
@@ -139,19 +139,19 @@ impl Server {
         let mut awaits_tag = self.thinks_untagged.load(Relaxed);
         while let Some(event) = self.until(deadline, events.next()).await? {
             if event == b"[DONE]" {
-                _ = timeout(CLOSE_PATIENCE, events.whole()).await;
+                _ = timeout(CLOSE_TIMEOUT, events.whole()).await;
                 break;
             }
             let before = reply.len();
             reply.add(&event)?;
-            // Only words count as life, or a gateway's pings would keep a dead request for ever.
+            // Only text resets the deadline, or a gateway's pings would keep a dead request for ever.
             if reply.len() > before {
-                deadline = Instant::now() + self.patience;
+                deadline = Instant::now() + self.idle_timeout;
                 let has_tag = reply.untagged_thoughts().is_some();
                 if has_tag && !awaits_tag {
                     self.thinks_untagged.store(true, Relaxed);
                     awaits_tag = true;
-                    if flight.has_spoken() {
+                    if flight.has_streamed() {
                         let why = "the text so far was the model's thoughts; ask again, or give the server a reasoning parser";
                         return Err(Fault::Unusable(why.to_owned()));
                     }
@@ -162,7 +162,7 @@ impl Server {
                 }
             }
             if reply.is_whole() {
-                deadline = deadline.min(Instant::now() + USAGE_PATIENCE);
+                deadline = deadline.min(Instant::now() + USAGE_TIMEOUT);
             }
         }
         Ok(())
@@ -197,7 +197,7 @@ impl Server {
         deadline: Instant,
         work: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
-        timeout_at(deadline, work).await.unwrap_or_else(|_| Err(silent(self.patience)))
+        timeout_at(deadline, work).await.unwrap_or_else(|_| Err(silent(self.idle_timeout)))
     }
 }
 

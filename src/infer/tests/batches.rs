@@ -1,14 +1,14 @@
-//! A GPU's grain: requests that run together, and passes that take in several segments.
+//! A GPU's batch limits: requests that run together, and passes that take in several segments.
 
 use futures::future::join_all;
 
 use super::*;
-use crate::{engine::Grain, testing::on_tiny_models};
+use crate::{engine::BatchLimits, testing::on_tiny_models};
 
 on_tiny_models!(crops_of_any_shape_are_read_together, only_long_stretches_leave_checkpoints);
 
 fn as_on_a_gpu(settings: InferSettings) -> Infer {
-    Infer::start(InferSettings { grain: Some(Grain::GPU), ..settings })
+    Infer::start(InferSettings { batch_limits: Some(BatchLimits::GPU), ..settings })
 }
 
 async fn crops_of_any_shape_are_read_together(settings: InferSettings) {
@@ -40,5 +40,5 @@ async fn only_long_stretches_leave_checkpoints(settings: InferSettings) {
     ask_checked(&infer, &about(&[1, 2, 3, 4, 5], "What?")).await;
     let long = ask_checked(&infer, &about(&[1, 2, 3, 4, 6], "What?")).await.work;
     assert_eq!(long.tiles_encoded, 1);
-    assert!(long.prompt_tokens - long.prefilled_tokens >= Grain::GPU.pass_tokens as u32);
+    assert!(long.prompt_tokens - long.prefilled_tokens >= BatchLimits::GPU.pass_tokens as u32);
 }

@@ -6,7 +6,6 @@ use super::*;
 use crate::{
     model::EngineKind,
     testing::{on_tiny_models, tiny},
-    value::{Kind, Value},
 };
 
 on_tiny_models!(
@@ -61,7 +60,7 @@ async fn unloading_empties_every_cache(settings: InferSettings) {
 async fn caches_keep_to_their_budgets(mut settings: InferSettings) {
     let probe = Infer::start(settings.clone());
     let read = |seed| Request::new(Query::about([crop(seed)], "What is it?"), Origin::Watch);
-    probe.ask(read(0)).finish().await.unwrap();
+    probe.complete(read(0)).finish().await.unwrap();
     let one = probe.counters();
     let room_for_three = |bytes: u64| (bytes * 7 / 2) as usize;
     let budgets = CacheBudgets {
@@ -73,7 +72,7 @@ async fn caches_keep_to_their_budgets(mut settings: InferSettings) {
 
     let infer = Infer::start(settings);
     for seed in 1..=8 {
-        infer.ask(read(seed)).finish().await.unwrap();
+        infer.complete(read(seed)).finish().await.unwrap();
         let now = infer.counters();
         assert!(
             now.answer_bytes as usize <= budgets.answers && now.prefix_bytes as usize <= budgets.prefixes
@@ -106,14 +105,4 @@ async fn a_small_change_in_a_large_frame_encodes_its_tile_and_the_thumbnail() {
     let warm = ask_checked(&infer, &Query::about([changed.into()], "Describe.")).await.work;
     assert_eq!((cold.tiles_encoded, warm.tiles_encoded), (9, 2));
     assert!(warm.prefilled_tokens < cold.prefilled_tokens - 6 * 256);
-}
-
-#[tokio::test]
-async fn a_blank_crop_needs_no_model() {
-    let infer = Infer::start(tiny("no-such-model", EngineKind::Llama));
-    let blank = Picture::from(image::RgbImage::from_pixel(40, 20, Rgb([30; 3])));
-    for kind in [Kind::Integer(Default::default()), Kind::Text] {
-        let query = Query { kind: Some(kind), ..Query::about([blank.clone()], "?") };
-        assert_eq!(ask(&infer, &query).await.value, Value::Null);
-    }
 }

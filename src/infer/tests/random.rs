@@ -34,20 +34,20 @@ async fn every_answer_equals_the_uncached_one(settings: InferSettings) {
         let mut running = Vec::new();
         for _ in 0..random.random_range(1..=4) {
             let query = random_query(&mut random);
-            let mut answering = infer.ask(Request::new(query.clone(), Origin::Ask));
+            let mut completing = infer.complete(Request::new(query.clone(), Origin::Ask));
             match random.random_range(0..20) {
                 0 => infer.unload().await,
                 1 | 2 => continue,
                 3..=5 => {
-                    answering.next().await;
+                    completing.next().await;
                     continue;
                 }
                 _ => {}
             }
-            running.push((query, answering));
+            running.push((query, completing));
         }
-        for (query, answering) in running {
-            let (answer, expected) = (answering.finish().await.unwrap(), ask(&plain, &query).await);
+        for (query, completing) in running {
+            let (answer, expected) = (completing.finish().await.unwrap(), ask(&plain, &query).await);
             assert_eq!((answer.thoughts, answer.text), (expected.thoughts, expected.text), "{query:?}");
         }
     }

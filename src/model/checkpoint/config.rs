@@ -1,41 +1,36 @@
-//! `config.json`, with the differences between its many writers settled.
+//! Reads `config.json` into one form, whichever version of transformers or MLX wrote it.
+
+mod images;
+mod vision;
 
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::{
-    images,
-    json::{self, Settings},
-};
+pub use self::vision::{Family, ProjectorConfig, TowerConfig};
+use super::json::{self, JsonSettings};
 use crate::{
     limits,
     model::{ImageFacts, ModelError},
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Config {
+pub struct CheckpointConfig {
     pub family: Family,
-    pub decoder: Decoder,
-    pub tower: Tower,
-    pub projector: Projector,
+    pub decoder: DecoderConfig,
+    pub tower: TowerConfig,
+    pub projector: ProjectorConfig,
     pub quantisation: Option<Quantisation>,
     pub images: ImageFacts,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    Idefics3,
-    Lfm2,
-}
-
 #[derive(Clone, Debug, PartialEq)]
-pub struct Decoder {
+pub struct DecoderConfig {
     pub vocabulary: u32,
     pub context: u32,
     pub width: u32,
-    /// As the tensors have it, which is not always what the file says.
+    /// The real width of the MLP's tensors. LFM2's config states a number from which it is derived.
     pub mlp_width: u32,
     pub layers: Vec<Layer>,
     pub heads: u32,
@@ -54,29 +49,6 @@ pub enum Layer {
     Conv,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tower {
-    pub width: u32,
-    pub mlp_width: u32,
-    /// Those that run; a checkpoint may hold more.
-    pub layers: u32,
-    pub heads: u32,
-    pub patch: u32,
-    /// The side of the square table of positions, in patches.
-    pub table_side: u32,
-    pub norm_eps: f32,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Projector {
-    /// The side of the square of patches that become one token.
-    pub merge: u32,
-    /// The width between LFM2-VL's two layers. Idefics3 has only one.
-    pub hidden: Option<u32>,
-    /// Whether a LayerNorm comes first.
-    pub norm: bool,
-}
-
 /// MLX's affine quantisation. It applies to exactly the modules that have `.scales`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quantisation {
@@ -84,7 +56,7 @@ pub struct Quantisation {
     pub group: u32,
 }
 
-impl Config {
+impl CheckpointConfig {
     pub fn read(folder: &Path) -> Result<Self, ModelError> {
         let config = json::read(&folder.join("config.json"))?;
         let processor = json::read_optional(&folder.join("processor_config.json"))?;
@@ -93,7 +65,7 @@ impl Config {
     }
 
     pub(super) fn resolve(config: &Value, processor: &Value, preprocessor: &Value) -> Result<Self> {
-        let top = Settings(vec![config]);
+        let top = JsonSettings(vec![config]);
         let family = match top.get::<String>(&["model_type"])?.as_str() {
             "lfm2_vl" | "lfm2-vl" => Family::Lfm2,
             "idefics3" | "smolvlm" => Family::Idefics3,
@@ -101,21 +73,21 @@ impl Config {
                 "the architecture {other:?} is not supported: use LFM2-VL or SmolVLM, or Qwen3.5 as GGUF files"
             ),
         };
-        let decoder = Decoder::resolve(family, config)?;
-        let tower = Tower::resolve(family, config)?;
-        let projector = Projector::resolve(family, &top)?;
+        let decoder = DecoderConfig::resolve(family, config)?;
+        let tower = TowerConfig::resolve(family, config)?;
+        let projector = ProjectorConfig::resolve(family, &top)?;
         let images = images::resolve(family, &tower, &projector, [config, processor, preprocessor])?;
         Ok(Self { family, decoder, tower, projector, quantisation: Quantisation::resolve(&top)?, images })
     }
 }
 
-impl Decoder {
+impl DecoderConfig {
     fn resolve(family: Family, config: &Value) -> Result<Self> {
-        let text = Settings(vec![&config["text_config"]]);
+        let text = JsonSettings(vec![&config["text_config"]]);
         let lfm2 = family == Family::Lfm2;
-        text.only("rope_scaling/rope_type", "default")?;
-        text.only("rope_parameters/rope_type", "default")?;
-        text.only("hidden_act", "silu")?;
+        text.require("rope_scaling/rope_type", "default")?;
+        text.require("rope_parameters/rope_type", "default")?;
+        text.require("hidden_act", "silu")?;
         let width: u32 = text.get(&["hidden_size"])?;
         let heads: u32 = text.get(&["num_attention_heads"])?;
         let kv_heads = text.or("num_key_value_heads", heads)?;
@@ -129,7 +101,7 @@ impl Decoder {
         let conv_kernel = text.or("conv_L_cache", 3)?;
         ensure!(conv_kernel > 1, "the setting conv_L_cache must be at least 2");
         let rope_base = text.optional(&["rope_parameters/rope_theta", "rope_theta"])?;
-        let tied = Settings(vec![&config["text_config"], config]);
+        let tied = JsonSettings(vec![&config["text_config"], config]);
         Ok(Self {
             vocabulary: text.get(&["vocab_size"])?,
             context: text.get(&["max_position_embeddings"])?,
@@ -147,7 +119,7 @@ impl Decoder {
     }
 }
 
-fn adjusted_mlp_width(text: &Settings) -> Result<u32> {
+fn adjusted_mlp_width(text: &JsonSettings) -> Result<u32> {
     let stated: u32 = text.get(&["block_ff_dim", "intermediate_size"])?;
     if !text.or("block_auto_adjust_ff_dim", true)? {
         return Ok(stated);
@@ -157,7 +129,7 @@ fn adjusted_mlp_width(text: &Settings) -> Result<u32> {
     rounded.ok_or_else(|| anyhow::anyhow!("the setting block_multiple_of is impossible"))
 }
 
-fn layers(text: &Settings) -> Result<Vec<Layer>> {
+fn layers(text: &JsonSettings) -> Result<Vec<Layer>> {
     let count: usize = text.get(&["num_hidden_layers"])?;
     limits::MODEL_LAYERS.check(count)?;
     let named = |name: &String| match name.as_str() {
@@ -179,62 +151,10 @@ fn layers(text: &Settings) -> Result<Vec<Layer>> {
     Ok(layers)
 }
 
-impl Tower {
-    fn resolve(family: Family, config: &Value) -> Result<Self> {
-        let vision = Settings(vec![&config["vision_config"]]);
-        vision.only("hidden_act", "gelu_pytorch_tanh")?;
-        // transformers leaves out what equals its defaults, which these are.
-        let (width, heads, patch) = match family {
-            Family::Idefics3 => (1152, 16, 32),
-            Family::Lfm2 => (768, 12, 16),
-        };
-        let width: u32 = vision.or("hidden_size", width)?;
-        let heads = vision.or("num_attention_heads", heads)?;
-        ensure!(
-            width > 0 && width.is_multiple_of(heads),
-            "the tower's width does not split into {heads} heads"
-        );
-        let patch: u32 = vision.or("patch_size", patch)?;
-        ensure!((1..=64).contains(&patch), "a patch size of {patch} is not supported");
-        let table_side = match family {
-            Family::Idefics3 => vision.or("image_size", 224u32)? / patch,
-            Family::Lfm2 => vision.or("num_patches", 256u32)?.isqrt(),
-        };
-        ensure!((1..=512).contains(&table_side), "a position table {table_side} wide is not supported");
-        let stored: u32 = vision.or("num_hidden_layers", 12)?;
-        limits::MODEL_LAYERS.check(stored as usize)?;
-        // Early LFM2-VL checkpoints hold a last layer that they were trained without.
-        let last: i32 = Settings(vec![config]).or("vision_feature_layer", -1)?;
-        ensure!(last < 0 && last.unsigned_abs() <= stored, "vision_feature_layer {last} is not supported");
-        Ok(Self {
-            width,
-            mlp_width: vision.or("intermediate_size", 3072)?,
-            layers: stored + 1 - last.unsigned_abs(),
-            heads,
-            patch,
-            table_side,
-            norm_eps: vision.or("layer_norm_eps", 1e-6)?,
-        })
-    }
-}
-
-impl Projector {
-    fn resolve(family: Family, top: &Settings) -> Result<Self> {
-        let merge = top.optional(&["downsample_factor", "scale_factor"])?.unwrap_or(2);
-        ensure!((1..=16).contains(&merge), "merging {merge} patches a side is not supported");
-        if family == Family::Idefics3 {
-            return Ok(Self { merge, hidden: None, norm: false });
-        }
-        top.only("projector_hidden_act", "gelu")?;
-        let hidden = Some(top.or("projector_hidden_size", 2560)?);
-        Ok(Self { merge, hidden, norm: top.or("projector_use_layernorm", true)? })
-    }
-}
-
 impl Quantisation {
-    fn resolve(top: &Settings) -> Result<Option<Self>> {
+    fn resolve(top: &JsonSettings) -> Result<Option<Self>> {
         let Some(bits) = top.optional(&["quantization/bits"])? else { return Ok(None) };
-        top.only("quantization/mode", "affine")?;
+        top.require("quantization/mode", "affine")?;
         let group = top.or("quantization/group_size", 64)?;
         let known = [2, 3, 4, 5, 6, 8].contains(&bits) && [32, 64, 128].contains(&group);
         ensure!(known, "MLX has no quantisation of {bits} bits in groups of {group}");

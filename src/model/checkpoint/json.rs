@@ -1,4 +1,4 @@
-//! A checkpoint's text files, and settings that may stand under several names in several of them.
+//! Reads a checkpoint's text files, and looks up settings that have several possible names and places.
 
 use std::{fs, io, path::Path};
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{limits, model::ModelError};
 
-/// `None` where there is no such file.
+/// Returns `None` if the file does not exist.
 pub fn read_text(path: &Path) -> Result<Option<String>, ModelError> {
     let size = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -19,7 +19,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>, ModelError> {
     Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
 }
 
-/// The default where there is no such file.
+/// Parses a JSON file, or returns the default value if the file does not exist.
 pub fn read_optional<T: DeserializeOwned + Default>(path: &Path) -> Result<T, ModelError> {
     let parse = |text: String| serde_json::from_str(&text).map_err(ModelError::unusable(path));
     Ok(read_text(path)?.map(parse).transpose()?.unwrap_or_default())
@@ -30,11 +30,11 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, ModelError> {
     read_optional::<Option<T>>(path)?.ok_or_else(missing)
 }
 
-/// JSON objects, of which the first to have a setting decides it. `null` counts as absent.
-pub struct Settings<'a>(pub Vec<&'a Value>);
+/// JSON objects that are searched in order for a setting. A `null` counts as absent.
+pub struct JsonSettings<'a>(pub Vec<&'a Value>);
 
-impl Settings<'_> {
-    /// `names` are alternatives, and may reach into an object, as in `size/longest_edge`.
+impl JsonSettings<'_> {
+    /// Finds the first of `names` that is set. A name may be a path, such as `size/longest_edge`.
     pub fn optional<T: DeserializeOwned>(&self, names: &[&str]) -> Result<Option<T>> {
         for object in &self.0 {
             for name in names {
@@ -54,8 +54,8 @@ impl Settings<'_> {
         self.optional(names)?.with_context(|| format!("the setting {} is missing", names[0]))
     }
 
-    /// Refuses a variant of the architecture that would load, and then answer wrongly.
-    pub fn only(&self, name: &str, supported: impl Into<Value>) -> Result<()> {
+    /// Fails if the setting has another value, since such a model would load and then answer wrongly.
+    pub fn require(&self, name: &str, supported: impl Into<Value>) -> Result<()> {
         let supported = supported.into();
         let found = self.or(name, supported.clone())?;
         anyhow::ensure!(

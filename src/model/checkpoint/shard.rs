@@ -1,4 +1,4 @@
-//! The table of contents of one safetensors file.
+//! Reads the header of one safetensors file, which lists its tensors.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -7,25 +7,25 @@ use safetensors::{Dtype, tensor::Metadata};
 
 use crate::{limits, model::ModelError};
 
-/// Where a tensor lies.
+/// A tensor's description and its location on disk.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stored {
-    /// As the shard has it.
+pub struct StoredTensor {
+    /// The name in the file, which may differ from the canonical one.
     pub name: String,
     pub dtype: Dtype,
     pub shape: Vec<u64>,
     /// An index into `Checkpoint::shards`.
     pub shard: usize,
-    /// From the start of the file.
+    /// The data's offset in bytes from the start of the file.
     pub offset: u64,
 }
 
-pub fn list(path: &Path, shard: usize) -> Result<Vec<Stored>, ModelError> {
+pub fn list(path: &Path, shard: usize) -> Result<Vec<StoredTensor>, ModelError> {
     let file = File::open(path).map_err(ModelError::disk(path))?;
     read(file, shard).map_err(|error| ModelError::unusable(path)(format!("{error:#}; get the file again")))
 }
 
-fn read(mut file: File, shard: usize) -> Result<Vec<Stored>> {
+fn read(mut file: File, shard: usize) -> Result<Vec<StoredTensor>> {
     const CUT_OFF: &str = "the file is cut off, or is not safetensors";
     let size = file.metadata()?.len();
     let mut length = [0; 8];
@@ -38,7 +38,7 @@ fn read(mut file: File, shard: usize) -> Result<Vec<Stored>> {
     let header: Metadata = serde_json::from_slice(&header).context("its header is corrupt")?;
     let start = 8 + length;
     ensure!(header.data_len() as u64 == size - start, CUT_OFF);
-    let stored = header.tensors().into_iter().map(|(name, info)| Stored {
+    let stored = header.tensors().into_iter().map(|(name, info)| StoredTensor {
         name,
         dtype: info.dtype,
         shape: info.shape.iter().map(|&side| side as u64).collect(),

@@ -6,13 +6,16 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Checkpoint, Family, json};
+use super::{
+    Checkpoint, Family,
+    json::{self, JsonSettings},
+};
 use crate::{limits, model::ModelError};
 
-pub struct Tokenizer {
-    /// By id, with an entry for every row of the embedding matrix.
-    pub tokens: Vec<(String, TokenKind)>,
-    /// Each as its two halves with a space between.
+pub struct TokenizerData {
+    /// The tokens in order of id, one for every row of the embedding matrix.
+    pub tokens: Vec<(String, GgufTokenType)>,
+    /// The BPE merges, each written as its two halves with a space between them.
     pub merges: Vec<String>,
     pub bos: Option<u32>,
     pub eos: u32,
@@ -21,12 +24,12 @@ pub struct Tokenizer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TokenKind {
+pub enum GgufTokenType {
     Normal,
     Control,
     /// An ordinary word that was added after training.
     Added,
-    /// An id that the tokenizer never gives.
+    /// A placeholder for an id that the tokenizer never produces.
     Filler,
 }
 
@@ -61,18 +64,18 @@ struct AddedToken {
 }
 
 impl Checkpoint {
-    pub fn tokenizer(&self) -> Result<Tokenizer, ModelError> {
+    pub fn tokenizer(&self) -> Result<TokenizerData, ModelError> {
         let path = self.folder.join("tokenizer.json");
         let file = json::read(&path)?;
         let names = json::read_optional(&self.folder.join("tokenizer_config.json"))?;
         let generation = json::read_optional(&self.folder.join("generation_config.json"))?;
         let config: Value = json::read(&self.folder.join("config.json"))?;
-        let ids = json::Settings(vec![&generation, &config["text_config"], &config]);
+        let ids = JsonSettings(vec![&generation, &config["text_config"], &config]);
         self.assemble(file, &names, &ids).map_err(ModelError::unusable(&path))
     }
 
-    fn assemble(&self, file: TokenizerFile, names: &Value, ids: &json::Settings) -> Result<Tokenizer> {
-        // llama.cpp splits words by a rule that it knows by name: one for each family.
+    fn assemble(&self, file: TokenizerFile, names: &Value, ids: &JsonSettings) -> Result<TokenizerData> {
+        // llama.cpp has built-in pre-tokenizers, so the file must describe the one for this family.
         let rule = file.pre_tokenizer.to_string();
         let known =
             rule.contains("ByteLevel") && (self.config.family == Family::Lfm2 || rule.contains("Digits"));
@@ -80,18 +83,18 @@ impl Checkpoint {
 
         let size = self.config.decoder.vocabulary;
         limits::MODEL_VOCABULARY.check(size as usize)?;
-        let mut tokens: Vec<_> = (0..size).map(|id| (format!("[PAD{id}]"), TokenKind::Filler)).collect();
-        let learnt = file.model.vocab.into_iter().map(|(text, id)| (id, text, TokenKind::Normal));
+        let mut tokens: Vec<_> = (0..size).map(|id| (format!("[PAD{id}]"), GgufTokenType::Filler)).collect();
+        let learnt = file.model.vocab.into_iter().map(|(text, id)| (id, text, GgufTokenType::Normal));
         let added = file.added_tokens.into_iter().map(|AddedToken { id, content, special }| {
             let control = special || content.starts_with("<|") && content.ends_with("|>");
-            (id, content, if control { TokenKind::Control } else { TokenKind::Added })
+            (id, content, if control { GgufTokenType::Control } else { GgufTokenType::Added })
         });
         for (id, text, kind) in learnt.chain(added) {
             let beyond = || format!("the token {id} lies beyond the model's vocabulary of {size}");
             *tokens.get_mut(id as usize).with_context(beyond)? = (text, kind);
         }
 
-        // Configs often keep the ids of the text model that they began as, so a name counts first.
+        // A token's name takes priority over its id, since configs often keep the base text model's ids.
         let special = |role: &str| {
             let name = &names[format!("{role}_token")];
             let name = name.as_str().or(name["content"].as_str());
@@ -104,11 +107,11 @@ impl Checkpoint {
         let eos =
             special("eos").context("no token ends an answer; set eos_token in tokenizer_config.json")?;
         let merges = file.model.merges.into_iter().map(|merge| match merge {
-            // A space within a half is written as byte-level BPE writes it.
+            // Byte-level BPE writes a space as `Ġ`.
             Merge::Halves(halves) => halves.map(|half| half.replace(' ', "Ġ")).join(" "),
             Merge::Joined(joined) => joined,
         });
-        Ok(Tokenizer { tokens, merges: merges.collect(), bos, eos, unknown, padding })
+        Ok(TokenizerData { tokens, merges: merges.collect(), bos, eos, unknown, padding })
     }
 
     pub fn chat_template(&self) -> Result<String, ModelError> {

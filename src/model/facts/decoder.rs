@@ -1,16 +1,18 @@
-//! A GGUF decoder's metadata. llama.cpp checks tensor shapes itself, but only asserts the rest.
+//! Validates a GGUF decoder's metadata, because llama.cpp aborts on bad values. It checks shapes itself.
 
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::PAIRS;
 use crate::{
     limits,
-    model::gguf::{Header, Kind, Value},
+    model::gguf::{GgmlType, Header, Value},
 };
 
-pub struct Shape {
+/// Each decoder architecture that is supported, with the type of its projector.
+const PAIRS: [(&str, &str); 3] = [("lfm2", "lfm2"), ("llama", "idefics3"), ("qwen35", "qwen3vl_merger")];
+
+pub struct DecoderFacts {
     pub projector_type: &'static str,
     pub width: u32,
     pub vocabulary: usize,
@@ -19,7 +21,7 @@ pub struct Shape {
     pub attention_bytes_per_token: usize,
 }
 
-impl Shape {
+impl DecoderFacts {
     pub fn read(header: &Header) -> Result<Self> {
         let architecture: &str = header.get("general.architecture")?;
         let Some(&(_, projector_type)) = PAIRS.iter().find(|(name, _)| *name == architecture) else {
@@ -28,7 +30,7 @@ impl Shape {
         // A file that was joined from parts keeps the key, as 0.
         let split = !matches!(header.values.get("split.count"), None | Some(Value::U16(0 | 1)));
         ensure!(!split, "it is split into parts; join them with `llama-gguf-split --merge`");
-        let keys = Keys { header, architecture };
+        let keys = ArchitectureKeys { header, architecture };
         keys.check_plain()?;
         check_small_tensors(header)?;
         check_epsilon(header, &keys.full("attention.layer_norm_rms_epsilon"))?;
@@ -36,12 +38,12 @@ impl Shape {
         let (width, heads) = (keys.size("embedding_length")?, keys.size("attention.head_count")?);
         let head_size = keys.optional("attention.key_length")?.unwrap_or(width / heads);
         let rotated = keys.optional("rope.dimension_count")?.unwrap_or(head_size);
-        let sound = keys.optional("attention.value_length")?.unwrap_or(head_size) == head_size
+        let valid = keys.optional("attention.value_length")?.unwrap_or(head_size) == head_size
             && (architecture != "lfm2" || head_size.checked_mul(heads) == Some(width))
             && (1..=head_size).contains(&rotated)
             && rotated.is_multiple_of(2)
             && head_size <= 1024;
-        ensure!(sound, "its head sizes are impossible");
+        ensure!(valid, "its head sizes are impossible");
         keys.check_rope_sections(head_size)?;
         let kv_heads = keys.kv_heads(heads)?;
         let attending = kv_heads.iter().filter(|&&count| count > 0);
@@ -72,7 +74,7 @@ pub fn chat_template(header: &Header) -> Result<String> {
         .into())
 }
 
-/// Gives the number of tokens.
+/// Validates the vocabulary, and returns the number of tokens.
 pub fn check_vocabulary(header: &Header) -> Result<usize> {
     let model: &str = header.get("tokenizer.ggml.model")?;
     ensure!(model == "gpt2", "the tokenizer {model:?} is not supported");
@@ -83,7 +85,7 @@ pub fn check_vocabulary(header: &Header) -> Result<usize> {
     // llama.cpp reads each token as a C string, and names the empty ones after their ids.
     let texts = tokens.iter().map(|token| token.split_once('\0').map_or(token.as_str(), |(start, _)| start));
     match texts.filter(|text| !text.is_empty()).find(|text| !seen.insert(*text)) {
-        Some(twin) => bail!("the token {twin:?} is there twice"),
+        Some(duplicate) => bail!("the token {duplicate:?} is there twice"),
         None => Ok(tokens.len()),
     }
 }
@@ -94,7 +96,7 @@ pub fn check_small_tensors(header: &Header) -> Result<()> {
         let small = tensor.shape.len() == 1
             || tensor.name.ends_with("shortconv.conv.weight")
             || tensor.name.ends_with("ssm_conv1d.weight");
-        ensure!(!small || tensor.kind == Kind::F32, "the tensor {:?} must be F32", tensor.name);
+        ensure!(!small || tensor.kind == GgmlType::F32, "the tensor {:?} must be F32", tensor.name);
     }
     Ok(())
 }
@@ -105,13 +107,13 @@ pub fn check_epsilon(header: &Header, key: &str) -> Result<()> {
     Ok(())
 }
 
-/// The keys under an architecture's name.
-struct Keys<'a> {
+/// Reads the keys that are prefixed with the architecture's name, such as `lfm2.block_count`.
+struct ArchitectureKeys<'a> {
     header: &'a Header,
     architecture: &'a str,
 }
 
-impl Keys<'_> {
+impl ArchitectureKeys<'_> {
     fn full(&self, key: &str) -> String {
         format!("{}.{key}", self.architecture)
     }
@@ -120,14 +122,14 @@ impl Keys<'_> {
         self.header.optional(&self.full(key))
     }
 
-    /// Bounded, so that a product of three cannot overflow.
+    /// Reads a size, and bounds it so that a product of three cannot overflow.
     fn size(&self, key: &str) -> Result<u32> {
         let size = self.header.get(&self.full(key))?;
         ensure!((1..=1 << 16).contains(&size), "{} cannot be {size}", self.full(key));
         Ok(size)
     }
 
-    /// Without the layers that only predict further tokens, which are not loaded.
+    /// Counts the layers, except those for multi-token prediction, which are not loaded.
     fn layers(&self) -> Result<usize> {
         let all = self.size("block_count")?;
         limits::MODEL_LAYERS.check(all as usize)?;
@@ -147,21 +149,21 @@ impl Keys<'_> {
         Ok(())
     }
 
-    /// ggml divides by their sum, and asserts that it fits in a head.
+    /// Checks M-RoPE's sections, because ggml divides by their sum and asserts that it fits in a head.
     fn check_rope_sections(&self, head_size: u32) -> Result<()> {
         let key = self.full("rope.dimension_sections");
         if self.architecture != "qwen35" && !self.header.values.contains_key(&key) {
             return Ok(());
         }
         let sections: &[i32] = self.header.get(&key)?;
-        let sound = sections.iter().all(|&size| size >= 0)
+        let valid = sections.iter().all(|&size| size >= 0)
             && sections.iter().take(3).any(|&size| size > 0)
             && sections.iter().map(|&size| i64::from(size)).sum::<i64>() <= head_size.into();
-        ensure!(sound, "its RoPE sections are impossible");
+        ensure!(valid, "its RoPE sections are impossible");
         Ok(())
     }
 
-    /// By layer; zero for a recurrent one.
+    /// Returns each layer's number of KV heads, which is zero for a recurrent layer.
     fn kv_heads(&self, heads: u32) -> Result<Vec<u32>> {
         let (layers, key) = (self.layers()?, self.full("attention.head_count_kv"));
         let mut counts = match self.header.values.get(&key) {
@@ -183,7 +185,7 @@ impl Keys<'_> {
         Ok(counts)
     }
 
-    /// llama.cpp loads a layer without these two, and then uses them.
+    /// Requires two tensors of a delta net layer that llama.cpp loads as optional but always uses.
     fn check_delta_layer(&self, index: usize) -> Result<()> {
         for name in ["attn_qkv", "attn_gate"].map(|module| format!("blk.{index}.{module}.weight")) {
             let fix = "its layout is not one that this release loads";
@@ -192,7 +194,7 @@ impl Keys<'_> {
         Ok(())
     }
 
-    /// The state of one recurrent layer.
+    /// Counts the floats in the state of one recurrent layer.
     fn recurrent_floats(&self, width: u32) -> Result<usize> {
         let size = |key| self.size(key).map(|size| size as usize);
         let history =
@@ -202,8 +204,8 @@ impl Keys<'_> {
             "qwen35" => {
                 let (inner, state) = (size("ssm.inner_size")?, size("ssm.state_size")?);
                 let (key_heads, value_heads) = (size("ssm.group_count")?, size("ssm.time_step_rank")?);
-                let sound = inner == state * value_heads && value_heads.is_multiple_of(key_heads);
-                ensure!(sound, "its delta net's sizes are impossible");
+                let valid = inner == state * value_heads && value_heads.is_multiple_of(key_heads);
+                ensure!(valid, "its delta net's sizes are impossible");
                 Ok((history("ssm.conv_kernel")? - 1) * (inner + 2 * key_heads * state) + state * inner)
             }
             _ => bail!("one of its layers has no KV heads"),

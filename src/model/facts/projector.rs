@@ -1,27 +1,16 @@
-//! A GGUF projector's metadata. mtmd aborts on a key of the wrong type.
+//! Reads a GGUF projector's metadata, and validates it because mtmd aborts on a key of the wrong type.
 
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    ImageFacts, Lfm2Images,
-    decoder::{Shape, check_epsilon, check_small_tensors},
-    tower::Tower,
+    decoder::{DecoderFacts, check_epsilon, check_small_tensors},
+    key,
+    tower::TowerHeader,
 };
-use crate::{model::gguf::Header, picture::Filter};
-
-/// Where the image settings are. llama.cpp has no key for those under `glanced`.
-pub mod key {
-    pub const FILTER: &str = "clip.vision.image_resize_algo";
-    pub const LONGEST_EDGE: &str = "clip.vision.preproc_image_size";
-    pub const MAX_TILES: &str = "clip.vision.preproc_max_tiles";
-    pub const MAX_TOKENS: &str = "glanced.vision.max_tokens";
-    pub const MERGE: &str = "clip.vision.projector.scale_factor";
-    pub const MIN_TILES: &str = "clip.vision.preproc_min_tiles";
-    pub const MIN_TOKENS: &str = "glanced.vision.min_tokens";
-    pub const THUMBNAIL: &str = "glanced.vision.thumbnail";
-    pub const TILE: &str = "clip.vision.preproc_tile_size";
-    pub const TOLERANCE: &str = "clip.vision.preproc_max_pixels_tolerance";
-}
+use crate::{
+    model::{ImageFacts, Lfm2Images, gguf::Header},
+    picture::Filter,
+};
 
 pub fn filter_name(filter: Filter) -> &'static str {
     match filter {
@@ -31,7 +20,7 @@ pub fn filter_name(filter: Filter) -> &'static str {
     }
 }
 
-pub fn read(header: &Header, decoder: &Shape) -> Result<ImageFacts> {
+pub fn read(header: &Header, decoder: &DecoderFacts) -> Result<ImageFacts> {
     let sees = header.optional("clip.has_vision_encoder")? == Some(true);
     ensure!(sees, "this is not a projector for images");
     let kind =
@@ -44,7 +33,7 @@ pub fn read(header: &Header, decoder: &Shape) -> Result<ImageFacts> {
     check_key_types(header)?;
     check_small_tensors(header)?;
 
-    let tower = Tower::read(header, kind)?;
+    let tower = TowerHeader::read(header, kind)?;
     let width = tower.check()?;
     ensure!(
         width == u64::from(decoder.width),
@@ -65,37 +54,37 @@ pub fn read(header: &Header, decoder: &Shape) -> Result<ImageFacts> {
     Ok(images)
 }
 
-/// Older files state none of these settings. The published models that differ from the usual ones
-/// are then told by their shapes, which a renamed file or a fine-tune keeps.
-fn lfm2(header: &Header, decoder: &Shape, token_side: u32) -> Result<Lfm2Images> {
+/// Reads LFM2's image settings. Older files have none, so the published models with other defaults are
+/// recognised by their shapes, which survive a rename or a fine-tune.
+fn lfm2(header: &Header, decoder: &DecoderFacts, token_side: u32) -> Result<Lfm2Images> {
     let first_generation = header.tensor("mm.input_norm.weight").is_some();
     let first_450m = first_generation && decoder.width == 1024;
     let second_3b = decoder.vocabulary == 128_000;
-    let usual = Lfm2Images::usual(token_side);
+    let defaults = Lfm2Images::defaults(token_side);
     let filter = match header.optional::<&str>(key::FILTER)? {
         Some(name) => [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos]
             .into_iter()
             .find(|&filter| filter_name(filter) == name)
             .with_context(|| format!("the filter {name:?} is not supported"))?,
         None if first_generation || second_3b => Filter::Bicubic,
-        None => usual.filter,
+        None => defaults.filter,
     };
-    let max_tiles = header.optional(key::MAX_TILES)?.unwrap_or(usual.max_tiles);
+    let max_tiles = header.optional(key::MAX_TILES)?.unwrap_or(defaults.max_tiles);
     Ok(Lfm2Images {
         token_side,
-        min_tokens: header.optional(key::MIN_TOKENS)?.unwrap_or(usual.min_tokens),
-        max_tokens: header.optional(key::MAX_TOKENS)?.unwrap_or(usual.max_tokens),
-        tile: header.optional(key::TILE)?.unwrap_or(usual.tile),
-        min_tiles: header.optional(key::MIN_TILES)?.unwrap_or(if second_3b { 1 } else { usual.min_tiles }),
+        min_tokens: header.optional(key::MIN_TOKENS)?.unwrap_or(defaults.min_tokens),
+        max_tokens: header.optional(key::MAX_TOKENS)?.unwrap_or(defaults.max_tokens),
+        tile: header.optional(key::TILE)?.unwrap_or(defaults.tile),
+        min_tiles: header.optional(key::MIN_TILES)?.unwrap_or(if second_3b { 1 } else { defaults.min_tiles }),
         max_tiles,
         splitting: max_tiles > 1,
         thumbnail: header.optional(key::THUMBNAIL)?.unwrap_or(!first_450m),
-        tolerance: header.optional::<f32>(key::TOLERANCE)?.map_or(usual.tolerance, f64::from),
+        tolerance: header.optional::<f32>(key::TOLERANCE)?.map_or(defaults.tolerance, f64::from),
         filter,
     })
 }
 
-/// The keys that mtmd reads and this module has no other use for.
+/// Checks the types of the keys that only mtmd reads.
 fn check_key_types(header: &Header) -> Result<()> {
     for key in ["clip.has_audio_encoder", "clip.has_gen_audio_encoder"] {
         ensure!(header.optional(key)? != Some(true), "projectors for sound are not supported");

@@ -1,28 +1,33 @@
+use anyhow::Result;
 use tempfile::TempDir;
 
 use super::*;
-use crate::model::{
-    EngineKind,
-    files::tests::{choice, errand, fixture, load, pair},
-    gguf::{Kind, Value},
+use crate::{
+    model::{
+        EngineKind,
+        files::tests::{choice, load, loading, pair},
+        gguf::{GgmlType, Value},
+    },
+    picture::Filter,
+    testing::fixture,
 };
 
 fn headers(name: &str) -> [Header; 2] {
     let cache = TempDir::new().unwrap();
-    let files = load(&choice(fixture(name), None, EngineKind::Llama), &errand(cache.path()));
+    let files = load(&choice(fixture(name), None, EngineKind::Llama), &loading(cache.path()));
     pair(files.unwrap()).map(|path| Header::open(&path).unwrap())
 }
 
 fn read([text, tower]: &[Header; 2]) -> Result<ImageFacts> {
     decoder::chat_template(text)?;
-    projector::read(tower, &decoder::Shape::read(text)?)
+    projector::read(tower, &decoder::DecoderFacts::read(text)?)
 }
 
 #[test]
 fn qwen_keeps_state_for_its_delta_nets() {
     let pair = headers("qwen35");
     assert_eq!(read(&pair).unwrap(), ImageFacts::Qwen { token_side: 32 });
-    let shape = decoder::Shape::read(&pair[0]).unwrap();
+    let shape = decoder::DecoderFacts::read(&pair[0]).unwrap();
     // Three layers, each with three rows of 256 and four states of 32 by 32.
     assert_eq!(shape.recurrent_bytes, 3 * (3 * 256 + 4 * 32 * 32) * 4);
     assert_eq!(shape.attention_bytes_per_token, 2 * 2 * 32 * 2);
@@ -36,7 +41,8 @@ fn files_without_image_settings_are_told_by_their_shapes() {
         for tensor in tower.tensors.iter_mut().filter(|tensor| tensor.name.starts_with("mm.2.")) {
             tensor.shape[0] = u64::from(width);
         }
-        let shape = decoder::Shape { width, vocabulary, ..decoder::Shape::read(&text).unwrap() };
+        let shape =
+            decoder::DecoderFacts { width, vocabulary, ..decoder::DecoderFacts::read(&text).unwrap() };
         let ImageFacts::Lfm2(it) = projector::read(&tower, &shape).unwrap() else { panic!("not LFM2") };
         (it.filter, it.min_tiles, it.thumbnail)
     };
@@ -83,8 +89,8 @@ fn refuses_what_llama_cpp_would_abort_on() {
     }
     refused(&|[_, tower]| tower.tensors.retain(|it| it.name != "v.blk.1.attn_k.weight"), "lacks the tensor");
     refused(&|[_, tower]| tower.tensors[0].name = "v.pre_ln.weight".to_owned(), "not a plain SigLIP");
-    refused(&|[text, _]| text.tensors.iter_mut().for_each(|it| it.kind = Kind::F16), "must be F32");
-    let narrow = |tensor: &mut crate::model::gguf::Tensor| tensor.shape[0] = 64;
+    refused(&|[text, _]| text.tensors.iter_mut().for_each(|it| it.kind = GgmlType::F16), "must be F32");
+    let narrow = |tensor: &mut crate::model::gguf::TensorInfo| tensor.shape[0] = 64;
     refused(
         &|[_, tower]| tower.tensors.iter_mut().filter(|it| it.name.starts_with("mm.2.")).for_each(narrow),
         "64 wide and the decoder 128",

@@ -1,28 +1,28 @@
-//! A GGUF projector's tensors, whose shapes must fit before a graph is built from them: ggml aborts.
+//! Validates the tensors of a GGUF projector, because ggml aborts on a graph whose shapes do not fit.
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::key;
 use crate::{
     limits,
-    model::gguf::{Header, Kind},
+    model::gguf::{GgmlType, Header},
 };
 
-/// Parts that other towers have. Leaving one out would give wrong features without an error.
-const FOREIGN_PARTS: [&str; 7] =
+/// Tensors of other kinds of tower. Our graph would ignore them and silently compute wrong features.
+const UNSUPPORTED_PARTS: [&str; 7] =
     [".pre_ln.", ".class_embd", ".ffn_gate.", ".ls1.", ".ls2.", ".out_scale.", "_norm."];
 
-const PERCEPTRON: [&str; 2] = ["ffn_up", "ffn_down"];
+const MLP_MODULES: [&str; 2] = ["ffn_up", "ffn_down"];
 
-/// The two modules of a layer's perceptron, in order. SmolVLM's first files have their names mixed up.
-pub fn perceptron_modules(header: &Header, layer: u64, width: u64) -> [&'static str; 2] {
-    let [up, down] = PERCEPTRON;
+/// Names a layer's two MLP modules in the order that they run. Early SmolVLM files have them swapped.
+pub fn mlp_modules(header: &Header, layer: u64, width: u64) -> [&'static str; 2] {
+    let [up, down] = MLP_MODULES;
     let matrix = header.tensor(&format!("v.blk.{layer}.{down}.weight"));
     let widens = matrix.and_then(|matrix| matrix.shape.first()).is_some_and(|&outputs| outputs != width);
     if widens { [down, up] } else { [up, down] }
 }
 
-pub struct Tower<'a> {
+pub struct TowerHeader<'a> {
     header: &'a Header,
     kind: &'a str,
     width: u64,
@@ -31,7 +31,7 @@ pub struct Tower<'a> {
     layers: u64,
 }
 
-impl<'a> Tower<'a> {
+impl<'a> TowerHeader<'a> {
     pub fn read(header: &'a Header, kind: &'a str) -> Result<Self> {
         let number = |key| header.get::<u32>(&format!("clip.vision.{key}")).map(u64::from);
         let (width, heads) = (number("embedding_length")?, number("attention.head_count")?);
@@ -46,7 +46,7 @@ impl<'a> Tower<'a> {
             let stated = header.optional::<u32>(&format!("clip.vision.attention.{key}"));
             stated.is_ok_and(|stated| stated.is_none_or(|stated| u64::from(stated) == expected))
         };
-        let sound = width > 0
+        let valid = width > 0
             && layers > 0
             && width.is_multiple_of(heads)
             && is("head_count_kv", heads)
@@ -54,7 +54,7 @@ impl<'a> Tower<'a> {
             && (1..=64).contains(&patch)
             && (1..=16).contains(&merge)
             && (!qwen || merge == 2 && (width / heads).is_multiple_of(4));
-        ensure!(sound, "its tower's sizes are impossible");
+        ensure!(valid, "its tower's sizes are impossible");
         Ok(Self { header, kind, width, patch, merge: merge.into(), layers })
     }
 
@@ -63,10 +63,10 @@ impl<'a> Tower<'a> {
         (self.patch * self.merge) as u32
     }
 
-    /// Gives the width of a token's features.
+    /// Checks every tensor's shape, and returns the width of a token's features.
     pub fn check(&self) -> Result<u64> {
         let is_foreign =
-            |name: &str| name.starts_with("v.") && FOREIGN_PARTS.iter().any(|part| name.contains(part));
+            |name: &str| name.starts_with("v.") && UNSUPPORTED_PARTS.iter().any(|part| name.contains(part));
         let foreign = self.header.tensors.iter().find(|tensor| is_foreign(&tensor.name));
         if let Some(tensor) = foreign.filter(|_| self.kind != "qwen3vl_merger") {
             bail!("its tower is not a plain SigLIP: it has the tensor {}", tensor.name);
@@ -96,7 +96,7 @@ impl<'a> Tower<'a> {
             .try_for_each(|part| self.expect_if_present(&format!("{module}.{part}"), width))
     }
 
-    /// Checks a chain of linear layers, and gives the width that comes out of it.
+    /// Checks a chain of linear layers, and returns its output width.
     fn linear(&self, modules: &[impl AsRef<str>], input: u64) -> Result<u64> {
         modules.iter().map(AsRef::as_ref).try_fold(input, |input, module| {
             let name = format!("{module}.weight");
@@ -111,7 +111,8 @@ impl<'a> Tower<'a> {
         let kernels = ["v.patch_embd.weight", "v.patch_embd.weight.1"];
         for name in &kernels[..if self.kind == "qwen3vl_merger" { 2 } else { 1 }] {
             self.expect(name, &[self.width, 3, self.patch, self.patch])?;
-            let float = self.header.tensor(name).is_some_and(|it| [Kind::F32, Kind::F16].contains(&it.kind));
+            let float =
+                self.header.tensor(name).is_some_and(|it| [GgmlType::F32, GgmlType::F16].contains(&it.kind));
             ensure!(float, "the tensor {name} must be F32 or F16");
         }
         self.expect("v.patch_embd.bias", &[self.width])?;
@@ -126,7 +127,7 @@ impl<'a> Tower<'a> {
             "its tile is not made of whole tokens"
         );
         let resizable =
-            self.kind == "idefics3" || self.header.tensor(table).is_some_and(|it| it.kind == Kind::F32);
+            self.kind == "idefics3" || self.header.tensor(table).is_some_and(|it| it.kind == GgmlType::F32);
         ensure!(resizable, "the tensor {table} must be F32");
         Ok(())
     }
@@ -142,13 +143,13 @@ impl<'a> Tower<'a> {
                 let output = self.linear(&[name(module)], self.width)?;
                 ensure!(output == times * self.width, "{} has the wrong width", name(module));
             }
-            // mtmd loads a layer without it, and then adds it.
+            // mtmd loads this bias as optional but always uses it.
             if self.kind == "qwen3vl_merger" {
                 self.shape(&name("attn_qkv.bias"))?;
             }
             let mlp = match self.kind {
-                "idefics3" => perceptron_modules(self.header, index, self.width),
-                _ => PERCEPTRON,
+                "idefics3" => mlp_modules(self.header, index, self.width),
+                _ => MLP_MODULES,
             };
             let output = self.linear(&mlp.map(name), self.width)?;
             ensure!(output == self.width, "{} has the wrong width", name(mlp[1]));

@@ -1,9 +1,10 @@
-//! LFM2-VL: one view of any shape, or square tiles and a thumbnail. The geometry is transformers'.
+//! Tiling for LFM2-VL, as in transformers: one view of any shape, or square tiles and a thumbnail.
 
 use super::{Piece, cells, smart_size, tokens_in};
 use crate::{
-    model::{Detail, Framing, Lfm2Images, View},
+    model::{Framing, Lfm2Images, View},
     picture::Picture,
+    spec::Detail,
 };
 
 pub fn lay_out(images: &Lfm2Images, picture: &Picture, detail: Detail) -> Vec<Piece> {
@@ -36,14 +37,14 @@ pub fn lay_out(images: &Lfm2Images, picture: &Picture, detail: Detail) -> Vec<Pi
 
 fn needs_tiles(images: &Lfm2Images, (width, height): (u32, u32), most_tokens: u32) -> bool {
     let side = f64::from(images.token_side);
-    // The floor is one patch here, where `smart_size` has one token.
+    // As in transformers, a side is at least one patch here, but at least one token in `smart_size`.
     let rounded = |length| (side / 2.0).max((f64::from(length) / side).round_ties_even() * side);
     let fixed_to_one = (images.min_tiles, images.max_tiles) == (1, 1);
     !fixed_to_one
         && rounded(width) * rounded(height) > f64::from(most_tokens) * side * side * images.tolerance
 }
 
-/// The columns and rows whose shape is nearest the picture's.
+/// Chooses the columns and rows of tiles whose aspect ratio is nearest to the picture's.
 fn grid(images: &Lfm2Images, (width, height): (u32, u32)) -> (u32, u32) {
     let (w, h) = (f64::from(width), f64::from(height));
     let (mut best, mut least_error) = ((1, 1), f64::INFINITY);

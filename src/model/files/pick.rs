@@ -17,7 +17,7 @@ pub enum Picked {
 }
 
 impl Picked {
-    /// All that is needed of `names`, smallest first.
+    /// Lists the files to download, with the small ones first.
     pub fn files(self, names: &[String]) -> Vec<String> {
         match self {
             Self::Gguf { decoder, projector } => vec![projector, decoder],
@@ -34,7 +34,7 @@ impl Picked {
 pub fn from_listing(names: &[String], choice: &ModelChoice) -> Result<Picked> {
     let (projectors, decoders): (Vec<_>, Vec<_>) = ggufs(names).partition(|file| file.is_projector);
     let shards = shards(names);
-    // A lone decoder beside the checkpoint that it came from is not yet a model.
+    // A GGUF decoder with no projector is unusable, so the checkpoint beside it takes priority.
     let use_gguf = shards.is_empty() || choice.engine != EngineKind::Mlx && !projectors.is_empty();
     if use_gguf && !decoders.is_empty() {
         return pair(decoder(&decoders, choice.quant.as_deref())?, &projectors, choice);
@@ -44,20 +44,20 @@ pub fn from_listing(names: &[String], choice: &ModelChoice) -> Result<Picked> {
 }
 
 /// Finds the projector for a decoder that the user named.
-pub fn beside(name: &str, names: &[String], choice: &ModelChoice) -> Result<Picked> {
-    let decoder = Gguf::parse(name).context("this is no .gguf file; for safetensors, name the folder")?;
+pub fn for_decoder(name: &str, names: &[String], choice: &ModelChoice) -> Result<Picked> {
+    let decoder = GgufName::parse(name).context("this is no .gguf file; for safetensors, name the folder")?;
     ensure!(!decoder.is_projector, "this is the projector; name the decoder's file or the folder");
     pair(&decoder, &ggufs(names).filter(|file| file.is_projector).collect::<Vec<_>>(), choice)
 }
 
-/// MLX conversions can carry an index of shards that they lack, so the index is not read.
+/// Finds the weight files by name, because an MLX conversion's index can list shards that it lacks.
 fn shards(names: &[String]) -> Vec<String> {
     let whole = names.iter().find(|name| *name == "model.safetensors");
     let parts = names.iter().filter(|name| name.starts_with("model-") && name.ends_with(".safetensors"));
     whole.map_or_else(|| parts.cloned().collect(), |whole| vec![whole.clone()])
 }
 
-fn decoder<'a>(decoders: &'a [Gguf<'a>], quant: Option<&str>) -> Result<&'a Gguf<'a>> {
+fn decoder<'a>(decoders: &'a [GgufName<'a>], quant: Option<&str>) -> Result<&'a GgufName<'a>> {
     if let ([only], None) = (decoders, quant) {
         return Ok(only);
     }
@@ -71,14 +71,14 @@ fn decoder<'a>(decoders: &'a [Gguf<'a>], quant: Option<&str>) -> Result<&'a Gguf
     }
 }
 
-fn pair(decoder: &Gguf, projectors: &[Gguf], choice: &ModelChoice) -> Result<Picked> {
+fn pair(decoder: &GgufName, projectors: &[GgufName], choice: &ModelChoice) -> Result<Picked> {
     ensure!(choice.engine != EngineKind::Mlx, GGUF_ON_MLX);
     let named_alike = projectors.iter().any(|file| file.model == decoder.model);
     let candidates: Vec<_> =
         projectors.iter().filter(|file| !named_alike || file.model == decoder.model).collect();
     let order =
         if decoder.quant == "F32" { ["F32", "F16", "BF16", "Q8_0"] } else { ["F16", "BF16", "F32", "Q8_0"] };
-    let rank = |file: &&&Gguf| order.iter().position(|quant| *quant == file.quant).unwrap_or(order.len());
+    let rank = |file: &&&GgufName| order.iter().position(|quant| *quant == file.quant).unwrap_or(order.len());
     let Some(best) = candidates.iter().min_by_key(rank) else {
         bail!(
             "there is no projector, so the model cannot see: put its mmproj-*.gguf beside {:?}",
@@ -93,26 +93,26 @@ fn pair(decoder: &Gguf, projectors: &[Gguf], choice: &ModelChoice) -> Result<Pic
     Ok(Picked::Gguf { decoder: decoder.name.to_owned(), projector: best.name.to_owned() })
 }
 
-fn listed<'a>(files: impl IntoIterator<Item = &'a Gguf<'a>>) -> String {
+fn listed<'a>(files: impl IntoIterator<Item = &'a GgufName<'a>>) -> String {
     files.into_iter().map(|file| format!("{:?}", file.name)).collect::<Vec<_>>().join(", ")
 }
 
-/// Without hidden files, such as the `._` twins that macOS leaves on other file systems.
-fn ggufs(names: &[String]) -> impl Iterator<Item = Gguf<'_>> {
-    names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| Gguf::parse(name))
+/// Lists the GGUF files, except hidden ones such as the `._` files that macOS leaves on other file systems.
+fn ggufs(names: &[String]) -> impl Iterator<Item = GgufName<'_>> {
+    names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| GgufName::parse(name))
 }
 
-/// What a file's name says of it, in upper case.
-struct Gguf<'a> {
+/// The parts of a GGUF file's name. `quant` and `model` are in upper case.
+struct GgufName<'a> {
     name: &'a str,
     is_projector: bool,
-    /// Empty where the name has none.
+    /// The quantisation type, or empty if the name has none.
     quant: String,
     /// The letters and digits that remain, which a decoder and its projector tend to share.
     model: String,
 }
 
-impl<'a> Gguf<'a> {
+impl<'a> GgufName<'a> {
     fn parse(name: &'a str) -> Option<Self> {
         static QUANT: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?:^|[-._])([IT]?Q[0-9](?:_[A-Z0-9]+)*|B?F16|F32|MXFP4)(?:[-.]|$)")

@@ -1,5 +1,5 @@
 use std::{
-    env,
+    env, fs,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
@@ -7,26 +7,25 @@ use std::{
 use tempfile::TempDir;
 
 use super::*;
-use crate::model::{
-    FALLBACK_MODEL,
-    gguf::{Header, Kind},
+use crate::{
+    model::{
+        FALLBACK_MODEL,
+        gguf::{GgmlType, Header},
+    },
+    testing::fixture,
 };
-
-pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
-}
 
 pub fn choice(name: impl AsRef<Path>, quant: Option<&str>, engine: EngineKind) -> ModelChoice {
     ModelChoice { name: name.as_ref().to_str().unwrap().to_owned(), quant: quant.map(str::to_owned), engine }
 }
 
-pub fn errand(cache: &Path) -> Errand<'static> {
-    Errand { cache: cache.to_owned(), progress: &|_| {}, cancelled: &|| false }
+pub fn loading(cache: &Path) -> LoadContext<'static> {
+    LoadContext { cache: cache.to_owned(), progress: &|_| {}, cancelled: &|| false }
 }
 
-pub fn load(choice: &ModelChoice, errand: &Errand) -> Result<ModelFiles, ModelError> {
-    let cache = hf_hub::Cache::new(errand.cache.join("hub"));
-    resolve_with(choice, &Hub { endpoint: String::new(), cache, token: None, offline: true }, errand)
+pub fn load(choice: &ModelChoice, loading: &LoadContext) -> Result<ModelFiles, ModelError> {
+    let cache = hf_hub::Cache::new(loading.cache.join("hub"));
+    resolve_with(choice, &Hub { endpoint: String::new(), cache, token: None, offline: true }, loading)
 }
 
 pub fn pair(files: ModelFiles) -> [PathBuf; 2] {
@@ -34,13 +33,13 @@ pub fn pair(files: ModelFiles) -> [PathBuf; 2] {
     [decoder, projector]
 }
 
-/// A copy of a fixture that a test may spoil, and a cache.
-struct Place {
+/// A copy of a fixture that a test may damage, with its own cache folder.
+struct ModelCopy {
     model: TempDir,
     cache: TempDir,
 }
 
-impl Place {
+impl ModelCopy {
     fn new(name: &str) -> Self {
         let model = TempDir::new().unwrap();
         for file in list(&fixture(name)).unwrap() {
@@ -59,12 +58,12 @@ impl Place {
         fs::write(self.file(name), text.replace(old, new)).unwrap();
     }
 
-    fn load_with(&self, errand: &Errand) -> Result<ModelFiles, ModelError> {
-        load(&choice(self.model.path(), None, EngineKind::Llama), errand)
+    fn load_with(&self, loading: &LoadContext) -> Result<ModelFiles, ModelError> {
+        load(&choice(self.model.path(), None, EngineKind::Llama), loading)
     }
 
     fn load(&self) -> Result<ModelFiles, ModelError> {
-        self.load_with(&errand(self.cache.path()))
+        self.load_with(&loading(self.cache.path()))
     }
 
     fn imports(&self) -> Vec<String> {
@@ -78,7 +77,7 @@ fn both_engines_learn_the_same_facts() {
     for name in ["lfm2-plain", "lfm2-norm"] {
         let cache = TempDir::new().unwrap();
         let [llama, mlx] = [EngineKind::Llama, EngineKind::Mlx]
-            .map(|engine| load(&choice(fixture(name), None, engine), &errand(cache.path())).unwrap());
+            .map(|engine| load(&choice(fixture(name), None, engine), &loading(cache.path())).unwrap());
         assert_eq!(Facts { identity: mlx.facts.identity, ..llama.facts.clone() }, mlx.facts);
         // Three conv layers keep two rows of 128; one layer attends, with two KV heads of 32.
         assert_eq!((mlx.facts.recurrent_bytes, mlx.facts.attention_bytes_per_token), (3072, 256));
@@ -94,11 +93,11 @@ fn both_engines_learn_the_same_facts() {
 #[test]
 fn quant_sets_the_type_of_the_matrices() {
     let cache = TempDir::new().unwrap();
-    let load = |quant| load(&choice(fixture("lfm2-plain"), quant, EngineKind::Llama), &errand(cache.path()));
+    let load = |quant| load(&choice(fixture("lfm2-plain"), quant, EngineKind::Llama), &loading(cache.path()));
     for (quant, text, tower) in [
-        (None, Kind::Q8_0, Kind::F16),
-        (Some("f16"), Kind::F16, Kind::F16),
-        (Some("F32"), Kind::F32, Kind::F32),
+        (None, GgmlType::Q8_0, GgmlType::F16),
+        (Some("f16"), GgmlType::F16, GgmlType::F16),
+        (Some("F32"), GgmlType::F32, GgmlType::F32),
     ] {
         let [decoder, projector] = pair(load(quant).unwrap()).map(|path| Header::open(&path).unwrap());
         assert_eq!(decoder.tensor("blk.0.ffn_up.weight").unwrap().kind, text);
@@ -109,56 +108,56 @@ fn quant_sets_the_type_of_the_matrices() {
 
 #[test]
 fn an_import_is_kept_until_the_checkpoint_changes() {
-    let place = Place::new("lfm2-plain");
-    let first = place.load().unwrap().facts;
-    let idle = Errand { progress: &|step| panic!("{step:?}"), ..errand(place.cache.path()) };
-    assert_eq!(place.load_with(&idle).unwrap().facts, first);
+    let model = ModelCopy::new("lfm2-plain");
+    let first = model.load().unwrap().facts;
+    let idle = LoadContext { progress: &|step| panic!("{step:?}"), ..loading(model.cache.path()) };
+    assert_eq!(model.load_with(&idle).unwrap().facts, first);
 
-    place.edit("chat_template.jinja", "assistant", "model");
-    let second = place.load().unwrap().facts;
+    model.edit("chat_template.jinja", "assistant", "model");
+    let second = model.load().unwrap().facts;
     assert_ne!(second.identity, first.identity);
     assert!(second.chat_template.contains("model"));
-    assert_eq!(place.imports().len(), 3, "a pair and the lock");
+    assert_eq!(model.imports().len(), 3, "a pair and the lock");
 }
 
 #[test]
 fn an_interrupted_import_leaves_nothing_in_use() {
-    let place = Place::new("lfm2-plain");
+    let model = ModelCopy::new("lfm2-plain");
     let polls = AtomicUsize::new(0);
     let cancelled = || polls.fetch_add(1, Ordering::Relaxed) > 5;
-    let outcome = place.load_with(&Errand { cancelled: &cancelled, ..errand(place.cache.path()) });
+    let outcome = model.load_with(&LoadContext { cancelled: &cancelled, ..loading(model.cache.path()) });
     assert!(matches!(outcome, Err(ModelError::Unavailable(_))));
-    assert_eq!(place.imports(), ["lock"]);
+    assert_eq!(model.imports(), ["lock"]);
 
-    // What `kill -9` leaves, and a file that was damaged afterwards.
-    let [decoder, _] = pair(place.load().unwrap());
+    // Add the temporary file that `kill -9` would leave, and truncate the finished import.
+    let [decoder, _] = pair(model.load().unwrap());
     let whole = fs::read(&decoder).unwrap();
     fs::write(decoder.with_file_name(".tmp1a2b3c"), &whole[..1000]).unwrap();
     fs::write(&decoder, &whole[..whole.len() / 2]).unwrap();
-    place.load().unwrap();
+    model.load().unwrap();
     assert!(fs::read(&decoder).unwrap() == whole);
-    assert_eq!(place.imports().len(), 3);
+    assert_eq!(model.imports().len(), 3);
 }
 
 #[test]
 fn loads_at_the_same_time_share_one_import() {
-    let place = Place::new("lfm2-norm");
+    let model = ModelCopy::new("lfm2-norm");
     let loads =
-        thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| place.load())).map(|it| it.join().unwrap()));
+        thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| model.load())).map(|it| it.join().unwrap()));
     let [a, b, c] = loads.map(|files| files.unwrap().facts.identity);
     assert_eq!([a, a], [b, c]);
 }
 
 #[test]
 fn files_saved_on_windows_give_the_same_model() {
-    let place = Place::new("lfm2-plain");
-    let clean = pair(place.load().unwrap()).map(|path| fs::read(path).unwrap());
+    let model = ModelCopy::new("lfm2-plain");
+    let clean = pair(model.load().unwrap()).map(|path| fs::read(path).unwrap());
     for name in ["config.json", "chat_template.jinja"] {
-        let text = format!("\u{feff}{}", fs::read_to_string(place.file(name)).unwrap().replace('\n', "\r\n"));
-        fs::write(place.file(name), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        let text = format!("\u{feff}{}", fs::read_to_string(model.file(name)).unwrap().replace('\n', "\r\n"));
+        fs::write(model.file(name), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
             .unwrap();
     }
-    assert!(pair(place.load().unwrap()).map(|path| fs::read(path).unwrap()) == clean);
+    assert!(pair(model.load().unwrap()).map(|path| fs::read(path).unwrap()) == clean);
 }
 
 #[test]
@@ -168,10 +167,10 @@ fn a_spoilt_model_is_refused_with_its_cause() {
         let bytes = fs::read(&path).unwrap();
         fs::write(path, &bytes[..bytes.len() / 2]).unwrap();
     }
-    let refused = |name, spoil: fn(&Place), expected| {
-        let place = Place::new(name);
-        spoil(&place);
-        let Err(ModelError::Unusable(error)) = place.load() else { panic!("not refused: {expected}") };
+    let refused = |name, spoil: fn(&ModelCopy), expected| {
+        let model = ModelCopy::new(name);
+        spoil(&model);
+        let Err(ModelError::Unusable(error)) = model.load() else { panic!("not refused: {expected}") };
         assert!(error.contains(expected), "{error}");
     };
     refused("lfm2-norm", |it| halve(it.file(SHARD)), "cut off");
@@ -194,7 +193,7 @@ fn a_spoilt_model_is_refused_with_its_cause() {
 #[test]
 fn a_decoders_file_stands_for_its_pair() {
     let cache = TempDir::new().unwrap();
-    let load = |name| load(&choice(fixture(name), None, EngineKind::Llama), &errand(cache.path()));
+    let load = |name| load(&choice(fixture(name), None, EngineKind::Llama), &loading(cache.path()));
     assert_eq!(pair(load("qwen35/decoder.gguf").unwrap()), pair(load("qwen35").unwrap()));
     assert!(load("qwen35/mmproj.gguf").unwrap_err().to_string().contains("this is the projector"));
     assert!(load("qwen35/absent.gguf").unwrap_err().to_string().contains("no such folder or file"));
@@ -209,7 +208,7 @@ fn an_engine_that_nobody_chose_gives_way_to_one_that_runs_the_model() {
     {
         // The real model's import is slow, so it is shared with the other tests.
         let cache = if *model == smolvlm { paths::cache_dir().unwrap() } else { cache.path().to_owned() };
-        let load = |engine| resolve_with(&choice(model, None, engine), &Hub::from_env(), &errand(&cache));
+        let load = |engine| resolve_with(&choice(model, None, engine), &Hub::from_env(), &loading(&cache));
         let weights = load(EngineKind::PreferMlx).unwrap().weights;
         assert_eq!(matches!(weights, Weights::Safetensors { .. }), runs_on_mlx, "{model:?}");
         let refusal = load(EngineKind::Mlx).err().map(|error| error.to_string().contains("--engine llama"));
@@ -233,13 +232,13 @@ fn a_publishers_name_leads_to_the_files_for_the_engine() {
     }
 }
 
-/// The first half of `make compare-import`.
+/// Imports a model for `make compare-import`, which then compares it with llama.cpp's conversion.
 #[test]
 #[ignore = "imports $MODEL into the folder $INTO"]
 fn import_for_comparison() {
     let into = PathBuf::from(env::var_os("INTO").unwrap());
     let choice = choice(env::var_os("MODEL").unwrap(), None, EngineKind::Llama);
-    let [decoder, projector] = pair(resolve_with(&choice, &Hub::from_env(), &errand(&into)).unwrap());
+    let [decoder, projector] = pair(resolve_with(&choice, &Hub::from_env(), &loading(&into)).unwrap());
     fs::rename(decoder, into.join("decoder.gguf")).unwrap();
     fs::rename(projector, into.join("mmproj.gguf")).unwrap();
 }

@@ -1,4 +1,4 @@
-//! Each key and tensor of a GGUF pair in turn: missing, or of another size or type.
+//! Removes each key and tensor of a GGUF pair in turn, or changes its size or type.
 
 use std::{fs, path::Path};
 
@@ -9,16 +9,18 @@ use crate::{
     fuzz,
     model::{
         EngineKind,
-        files::tests::{choice, errand, fixture, load, pair},
-        gguf::{Header, Kind, Tensor, Value, Writer},
+        files::tests::{choice, load, loading, pair},
+        gguf::{GgmlType, Header, TensorInfo, Value, Writer},
     },
+    testing::fixture,
 };
 
-/// A prime above the number of cases, so that a short run samples them all over and a long one has each.
+/// The step between cases. It is a prime above their number, so a short run spreads out and a long one visits
+/// every case.
 const STRIDE: u64 = 7919;
 
-/// Keys that llama.cpp reads and a file may well lack: the file, how they start (`%` is the
-/// architecture), a value of their type, and how they end.
+/// Optional keys that llama.cpp reads. Each entry has the file's index, a key prefix (`%` stands for the
+/// architecture), a value of the keys' type, and the key suffixes.
 const OPTIONAL: [(usize, &str, Value, &str); 8] = [
     (0, "%.", Value::Bool(true), "attention.causal rope.scaling.finetuned"),
     (
@@ -47,7 +49,7 @@ const OPTIONAL: [(usize, &str, Value, &str); 8] = [
 #[derive(Debug)]
 enum Damage {
     Key(String, Option<Value>),
-    Tensor(String, Option<Tensor>),
+    Tensor(String, Option<TensorInfo>),
 }
 
 impl Damage {
@@ -65,7 +67,7 @@ impl Damage {
         header
     }
 
-    /// All that is tried on the decoder's header, which is file 0, or on the projector's.
+    /// Lists every case for one header. File 0 is the decoder, and file 1 the projector.
     fn all(file: usize, header: &Header) -> Vec<Self> {
         let architecture: &str = header.get("general.architecture").unwrap();
         let mut values = header.values.clone();
@@ -109,14 +111,15 @@ fn other_values(value: &Value) -> Vec<Value> {
     }
 }
 
-fn other_tensors(tensor: &Tensor) -> impl Iterator<Item = Tensor> {
+fn other_tensors(tensor: &TensorInfo) -> impl Iterator<Item = TensorInfo> {
     let longer = [&[tensor.shape[0] * 2], &tensor.shape[1..]].concat();
-    let retyped = [Kind::F16, Kind::BF16, Kind::Q8_0].map(|kind| Tensor { kind, ..tensor.clone() });
-    let others = retyped.into_iter().chain([Tensor { shape: longer, ..tensor.clone() }]);
+    let retyped =
+        [GgmlType::F16, GgmlType::BF16, GgmlType::Q8_0].map(|kind| TensorInfo { kind, ..tensor.clone() });
+    let others = retyped.into_iter().chain([TensorInfo { shape: longer, ..tensor.clone() }]);
     others.filter(move |other| other != tensor && other.kind.bytes(&other.shape).is_some())
 }
 
-/// Every weight is zero.
+/// Writes a GGUF file with this header, in which every weight is zero.
 fn write(path: &Path, header: &Header) {
     let mut file = Vec::new();
     let mut writer = Writer::start(&mut file, header).unwrap();
@@ -129,21 +132,21 @@ fn write(path: &Path, header: &Header) {
 
 fn sweep(name: &str) {
     let folder = TempDir::new().unwrap();
-    let sound = pair(load(&choice(fixture(name), None, EngineKind::Llama), &errand(folder.path())).unwrap());
-    let sound = sound.map(|path| Header::open(&path).unwrap());
+    let valid = pair(load(&choice(fixture(name), None, EngineKind::Llama), &loading(folder.path())).unwrap());
+    let valid = valid.map(|path| Header::open(&path).unwrap());
     let paths = ["decoder.gguf", "mmproj.gguf"].map(|name| folder.path().join(name));
-    let restore = |file: usize| write(&paths[file], &sound[file]);
+    let restore = |file: usize| write(&paths[file], &valid[file]);
     (0..2).for_each(restore);
     assert!(answers(&paths[0]), "the sound pair was refused");
 
     let cases_of =
-        |file: usize| Damage::all(file, &sound[file]).into_iter().map(move |damage| (file, damage));
+        |file: usize| Damage::all(file, &valid[file]).into_iter().map(move |damage| (file, damage));
     let cases: Vec<_> = (0..2).flat_map(cases_of).collect();
     let (count, mut outcomes) = (cases.len() as u64, [0; 2]);
     for (seed, _) in fuzz::rounds(100).take(cases.len()) {
         let (file, damage) = &cases[(seed % count * STRIDE % count) as usize];
         println!("{:.140}", format!("{damage:?}"));
-        write(&paths[*file], &damage.apply(sound[*file].clone()));
+        write(&paths[*file], &damage.apply(valid[*file].clone()));
         outcomes[usize::from(answers(&paths[0]))] += 1;
         restore(*file);
     }

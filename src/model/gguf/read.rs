@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{ALIGNMENT, Header, Kind, MAGIC, Tensor, Value, code};
+use super::{ALIGNMENT, GgmlType, Header, MAGIC, TensorInfo, Value, code};
 use crate::{limits, model::ModelError};
 
 const CUT_OFF: &str = "the file is cut off";
@@ -23,7 +23,7 @@ impl Header {
     }
 
     pub(in crate::model) fn read(source: impl Read, size: u64) -> Result<Self> {
-        let mut input = Input { source, size, at: 0 };
+        let mut input = HeaderReader { source, size, at: 0 };
         ensure!(input.bytes()? == MAGIC, "this is not a GGUF file");
         let version = input.u32()?;
         ensure!(matches!(version, 2 | 3), "GGUF version {version} is not supported");
@@ -57,13 +57,13 @@ impl Header {
     }
 }
 
-struct Input<R> {
+struct HeaderReader<R> {
     source: R,
     size: u64,
     at: u64,
 }
 
-impl<R: Read> Input<R> {
+impl<R: Read> HeaderReader<R> {
     fn require(&self, bytes: u64) -> Result<()> {
         let end = self.at.saturating_add(bytes);
         ensure!(end <= self.size, CUT_OFF);
@@ -90,7 +90,7 @@ impl<R: Read> Input<R> {
         self.bytes().map(u64::from_le_bytes)
     }
 
-    /// A count of items that follow, each of at least `item_bytes`.
+    /// Reads a count, and checks that the file has room for that many items of `item_bytes` each.
     fn length(&mut self, item_bytes: usize) -> Result<usize> {
         let length = self.u64()?;
         self.require(length.saturating_mul(item_bytes as u64))?;
@@ -130,15 +130,15 @@ impl<R: Read> Input<R> {
         })
     }
 
-    fn tensor(&mut self) -> Result<Tensor> {
+    fn tensor(&mut self) -> Result<TensorInfo> {
         let (name, rank) = (self.text()?, self.u32()?);
         ensure!((1..=4).contains(&rank), "the tensor {name:?} has {rank} dimensions");
         let mut shape = (0..rank).map(|_| self.u64()).collect::<Result<Vec<_>>>()?;
         shape.reverse();
         let code = self.u32()?;
         let kind =
-            Kind::from_code(code).with_context(|| format!("{name:?} has the unsupported type {code}"))?;
-        Ok(Tensor { name, shape, kind })
+            GgmlType::from_code(code).with_context(|| format!("{name:?} has the unsupported type {code}"))?;
+        Ok(TensorInfo { name, shape, kind })
     }
 }
 

@@ -13,8 +13,8 @@ fn sample() -> (Header, Vec<u8>) {
     header.set("reals", vec![0.5f32; 3]);
     header.set("texts", vec!["a".to_owned(), String::new()]);
     header.tensors = vec![
-        Tensor { name: "odd".into(), shape: vec![3, 32], kind: Kind::Q8_0 },
-        Tensor { name: "last".into(), shape: vec![2, 4], kind: Kind::F32 },
+        TensorInfo { name: "odd".into(), shape: vec![3, 32], kind: GgmlType::Q8_0 },
+        TensorInfo { name: "last".into(), shape: vec![2, 4], kind: GgmlType::F32 },
     ];
     let mut bytes = Vec::new();
     let mut writer = Writer::start(&mut bytes, &header).unwrap();
@@ -89,8 +89,8 @@ fn a_corrupt_file_is_refused_or_has_all_its_data() {
 #[test]
 fn floats_survive_each_width() {
     let values = [0.0, -1.5, 0.375, 1024.0];
-    for kind in [Kind::F32, Kind::F16] {
-        assert_eq!(widen(kind, &kind.encode(&values)), values);
+    for kind in [GgmlType::F32, GgmlType::F16] {
+        assert_eq!(to_f32(kind, &kind.encode(&values)), values);
     }
-    assert_eq!(widen(Kind::BF16, &[0xc0, 0xbf]), [-1.5]);
+    assert_eq!(to_f32(GgmlType::BF16, &[0xc0, 0xbf]), [-1.5]);
 }

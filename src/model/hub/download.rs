@@ -1,7 +1,7 @@
-//! Fetches one file: resumed where it was cut, and checked before it takes its name.
+//! Downloads one file. It resumes after an interruption, and verifies the file before renaming it into place.
 //!
-//! hf-hub's own download has no time-out and checks no hash. It also needs headers on a ranged
-//! request that mirrors of the hub send only for `HEAD`.
+//! hf-hub's own download has no timeout and checks no hash. It also needs headers on a ranged request that
+//! mirrors of the hub send only for `HEAD`.
 
 use std::{
     fs::{self, File},
@@ -12,14 +12,14 @@ use std::{
 use reqwest::StatusCode;
 use sha2::{Digest, Sha256};
 
-use super::{Entry, Session, has};
+use super::{HubClient, RepoFile, is_complete};
 use crate::model::ModelError;
 
 const SHA256_DIGITS: usize = 64;
 
-/// The caller holds the repository's lock.
-pub fn ensure(session: &Session, commit: &str, entry: &Entry, blob: &Path) -> Result<(), ModelError> {
-    if has(blob, entry) {
+/// Downloads the blob unless it is already complete. The caller must hold the repository's lock.
+pub fn ensure(client: &HubClient, commit: &str, entry: &RepoFile, blob: &Path) -> Result<(), ModelError> {
+    if is_complete(blob, entry) {
         return Ok(());
     }
     let path = blob.with_extension("glanced.incomplete");
@@ -28,50 +28,48 @@ pub fn ensure(session: &Session, commit: &str, entry: &Entry, blob: &Path) -> Re
     let mut part = File::options().append(true).create(true).open(&path).map_err(&disk)?;
     let mut held = part.metadata().map_err(&disk)?.len();
     while held < entry.size {
-        let outcome = append(session, commit, entry, held, &mut part, &path);
+        let outcome = append(client, commit, entry, held, &mut part, &path);
         let now = part.metadata().map_err(&disk)?.len();
-        // A cut is worth another try for as long as each try gets further.
+        // An interrupted download is retried for as long as each attempt makes progress.
         if now <= held {
-            return Err(outcome
-                .err()
-                .unwrap_or_else(|| session.failure(&format!("{} is cut off", entry.name))));
+            outcome?;
+            return Err(client.failure(&format!("{} is cut off", entry.name)));
         }
-        session.errand.check()?;
+        client.loading.check_cancelled()?;
         held = now;
     }
-    if held > entry.size || entry.blob.len() == SHA256_DIGITS && sha256(session, entry, &path)? != entry.blob
-    {
+    if held > entry.size || entry.blob.len() == SHA256_DIGITS && sha256(client, entry, &path)? != entry.blob {
         fs::remove_file(&path).map_err(&disk)?;
-        return Err(session.failure(&format!("{} arrived corrupt", entry.name)));
+        return Err(client.failure(&format!("{} arrived corrupt", entry.name)));
     }
     part.sync_all().and_then(|()| fs::rename(&path, blob)).map_err(&disk)
 }
 
 fn append(
-    session: &Session,
+    client: &HubClient,
     commit: &str,
-    entry: &Entry,
+    entry: &RepoFile,
     mut held: u64,
     part: &mut File,
     path: &Path,
 ) -> Result<(), ModelError> {
     let step = format!("downloading {}", entry.name);
-    let mut response = session.file(commit, &entry.name, held)?;
+    let mut response = client.file(commit, &entry.name, held)?;
     if response.status() != StatusCode::PARTIAL_CONTENT {
         part.set_len(0).map_err(ModelError::disk(path))?;
         held = 0;
     }
     while held <= entry.size
-        && let Some(chunk) = session.wait(response.chunk())?
+        && let Some(chunk) = client.wait(response.chunk())?
     {
         part.write_all(&chunk).map_err(ModelError::disk(path))?;
         held += chunk.len() as u64;
-        session.errand.report(&step, held.min(entry.size), entry.size)?;
+        client.loading.report(&step, held.min(entry.size), entry.size)?;
     }
     Ok(())
 }
 
-fn sha256(session: &Session, entry: &Entry, path: &Path) -> Result<String, ModelError> {
+fn sha256(client: &HubClient, entry: &RepoFile, path: &Path) -> Result<String, ModelError> {
     let step = format!("checking {}", entry.name);
     let mut file = File::open(path).map_err(ModelError::disk(path))?;
     let (mut hasher, mut buffer, mut done) = (Sha256::new(), vec![0; 1 << 20], 0);
@@ -82,6 +80,6 @@ fn sha256(session: &Session, entry: &Entry, path: &Path) -> Result<String, Model
         }
         hasher.update(&buffer[..count]);
         done += count as u64;
-        session.errand.report(&step, done, entry.size)?;
+        client.loading.report(&step, done, entry.size)?;
     }
 }

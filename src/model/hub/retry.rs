@@ -1,7 +1,8 @@
-//! When to ask a busy or failing hub again.
+//! Decides when to retry a request that the hub rate-limited or failed.
 
 use std::time::Duration;
 
+use backon::ExponentialBuilder;
 use jiff::Timestamp;
 use reqwest::{
     StatusCode,
@@ -10,19 +11,20 @@ use reqwest::{
 
 use crate::retry_after;
 
-pub const MOST_RETRIES: u32 = 3;
-/// The hub counts requests in windows of five minutes.
-pub const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+/// Three retries, after 1, 2 and 4 seconds.
+pub const BACKOFF: ExponentialBuilder = ExponentialBuilder::new().with_max_times(3);
+/// The longest delay that is waited out. The hub's rate limit resets every five minutes.
+pub const MAX_DELAY: Duration = Duration::from_secs(300);
 
-/// How long to wait after this answer, which follows `retries` others. `None` if no wait would help.
-pub fn pause(status: StatusCode, headers: &HeaderMap, retries: u32, now: Timestamp) -> Option<Duration> {
+/// Returns the delay that the hub asks for, or else `backoff`. Returns `None` if no retry would help.
+pub fn delay(status: StatusCode, headers: &HeaderMap, backoff: Duration, now: Timestamp) -> Option<Duration> {
     let limited = status == StatusCode::TOO_MANY_REQUESTS;
     let asked = headers.get(RETRY_AFTER).and_then(|value| retry_after::parse(value.to_str().ok()?, now));
-    let seconds = window_end(headers).filter(|_| limited).unwrap_or(1 << retries);
-    (limited || status.is_server_error()).then(|| asked.unwrap_or(Duration::from_secs(seconds)))
+    let reset = window_end(headers).filter(|_| limited).map(Duration::from_secs);
+    (limited || status.is_server_error()).then(|| asked.or(reset).unwrap_or(backoff))
 }
 
-/// Any answer from the hub may say when its count starts again, as in `RateLimit: "api";r=0;t=55`.
+/// Reads the seconds until the rate limit resets. Any response may have them: `RateLimit: "api";r=0;t=55`.
 fn window_end(headers: &HeaderMap) -> Option<u64> {
     let value = headers.get("ratelimit")?.to_str().ok()?;
     value.split(';').find_map(|part| part.trim().strip_prefix("t=")?.parse().ok())
@@ -30,10 +32,12 @@ fn window_end(headers: &HeaderMap) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use backon::BackoffBuilder;
+
     use super::*;
 
     #[test]
-    fn the_pause_is_what_the_hub_asks_for_or_else_doubles() {
+    fn the_delay_is_what_the_hub_asks_for_or_else_doubles() {
         let now = "2026-03-01T12:00:00Z".parse().unwrap();
         for (status, name, value, retries, seconds) in [
             (429, "retry-after", "17", 2, Some(17)),
@@ -45,7 +49,8 @@ mod tests {
             (400, "retry-after", "1", 0, None),
         ] {
             let headers = HeaderMap::from_iter([(name.parse().unwrap(), value.parse().unwrap())]);
-            let found = pause(StatusCode::from_u16(status).unwrap(), &headers, retries, now);
+            let backoff = BACKOFF.build().nth(retries).unwrap();
+            let found = delay(StatusCode::from_u16(status).unwrap(), &headers, backoff, now);
             assert_eq!(found, seconds.map(Duration::from_secs), "{status}, {value}");
         }
     }

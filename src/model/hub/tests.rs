@@ -1,5 +1,6 @@
-//! Against a hub of our own on loopback, which serves the `qwen35` fixture.
+//! Tests downloads against a mock hub on loopback, which serves the `qwen35` fixture.
 
+use hf_hub::Cache;
 use std::{
     io::{BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
@@ -21,25 +22,26 @@ use crate::{
         EngineKind, LoadProgress, ModelFiles,
         files::{
             resolve_with,
-            tests::{choice, errand, fixture, pair},
+            tests::{choice, loading, pair},
         },
     },
+    testing::fixture,
 };
 
 const COMMIT: &str = "c0ffee";
 const FILES: [&str; 3] = ["decoder.gguf", "mmproj.gguf", "reference.json"];
 
 #[derive(Clone, Copy, Default)]
-enum Manner {
+enum Behaviour {
     #[default]
-    Sound,
+    Normal,
     Status(u16),
     /// Serves only every fourth request.
     Busy(u16),
-    /// Answers 429, and asks for this many seconds of peace.
+    /// Answers 429, with a `Retry-After` of this many seconds.
     Limited(u32),
     Gated,
-    /// Sends each file's requests on to itself, then to this port, and from there to there again.
+    /// Redirects a file's request three times: within the hub, to this port, and within this port.
     RedirectsTo(u16),
     /// Hangs up at this byte of a file.
     CutAt(usize),
@@ -52,7 +54,7 @@ enum Manner {
 
 #[derive(Default)]
 struct State {
-    manner: Manner,
+    behaviour: Behaviour,
     /// Each request's path and first byte.
     requests: Vec<(String, usize)>,
     with_token: usize,
@@ -67,11 +69,11 @@ struct Mock {
 }
 
 impl Mock {
-    fn start(manner: Manner) -> Self {
+    fn start(behaviour: Behaviour) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
         let endpoint = format!("http://127.0.0.1:{port}/");
-        let state = Arc::new(Mutex::new(State { manner, ..State::default() }));
+        let state = Arc::new(Mutex::new(State { behaviour, ..State::default() }));
         let shared = Arc::clone(&state);
         thread::spawn(move || listener.incoming().for_each(|stream| answer(stream.unwrap(), &shared)));
         let home = TempDir::new().unwrap();
@@ -79,12 +81,12 @@ impl Mock {
         Self { hub, port, state, home }
     }
 
-    fn load_with(&self, errand: &Errand) -> Result<ModelFiles, ModelError> {
-        resolve_with(&choice("owner/model", None, EngineKind::Llama), &self.hub, errand)
+    fn load_with(&self, loading: &LoadContext) -> Result<ModelFiles, ModelError> {
+        resolve_with(&choice("owner/model", None, EngineKind::Llama), &self.hub, loading)
     }
 
     fn load(&self) -> Result<ModelFiles, ModelError> {
-        self.load_with(&errand(self.home.path()))
+        self.load_with(&loading(self.home.path()))
     }
 
     fn assert_loads(&self) {
@@ -93,9 +95,9 @@ impl Mock {
         }
     }
 
-    /// Gives the requests so far, and forgets them.
-    fn turn(&self, manner: Manner) -> Vec<(String, usize)> {
-        std::mem::replace(&mut *self.state.lock(), State { manner, ..State::default() }).requests
+    /// Switches to another behaviour, and takes the requests that were recorded so far.
+    fn switch_to(&self, behaviour: Behaviour) -> Vec<(String, usize)> {
+        std::mem::replace(&mut *self.state.lock(), State { behaviour, ..State::default() }).requests
     }
 }
 
@@ -115,7 +117,7 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
 
     let admitted = head.iter().any(|line| line == "authorization: Bearer let-me-in");
     state.with_token += usize::from(admitted);
-    let masked = matches!(state.manner, Manner::Gated) && !admitted;
+    let masked = matches!(state.behaviour, Behaviour::Gated) && !admitted;
 
     let (path, hop) = path.split_once('?').unwrap_or((path, ""));
     let file = path.split_once(&format!("/resolve/{COMMIT}/")).map(|(_, name)| name);
@@ -129,15 +131,15 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
     };
     let (mut status, mut end) = (200, body.len());
     let mut header = "retry-after: 0".to_owned();
-    match state.manner {
-        Manner::Silent => return state.unanswered.push(stream),
+    match state.behaviour {
+        Behaviour::Silent => return state.unanswered.push(stream),
         _ if path.contains("-MLX-") => status = 401,
-        Manner::Status(code) => status = code,
-        Manner::Busy(code) if !state.requests.len().is_multiple_of(4) => status = code,
-        Manner::Limited(seconds) => (status, header) = (429, format!("retry-after: {seconds}")),
+        Behaviour::Status(code) => status = code,
+        Behaviour::Busy(code) if !state.requests.len().is_multiple_of(4) => status = code,
+        Behaviour::Limited(seconds) => (status, header) = (429, format!("retry-after: {seconds}")),
         _ if file.is_none() => {}
-        Manner::Gated if !admitted => status = 401,
-        Manner::RedirectsTo(port) if hop != "3" => {
+        Behaviour::Gated if !admitted => status = 401,
+        Behaviour::RedirectsTo(port) if hop != "3" => {
             let next = match hop {
                 "" => format!("{path}?1"),
                 "1" => format!("http://127.0.0.1:{port}{path}?2"),
@@ -145,11 +147,11 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) {
             };
             (status, header) = (302, format!("location: {next}"));
         }
-        Manner::CutAt(byte) => end = end.min(byte).max(start),
-        Manner::CutEvery(bytes) => end = end.min(start + bytes),
-        Manner::IgnoresRanges => start = 0,
-        Manner::Corrupts => body[end / 2] ^= 1,
-        Manner::Sound | Manner::Busy(_) | Manner::Gated | Manner::RedirectsTo(_) => {}
+        Behaviour::CutAt(byte) => end = end.min(byte).max(start),
+        Behaviour::CutEvery(bytes) => end = end.min(start + bytes),
+        Behaviour::IgnoresRanges => start = 0,
+        Behaviour::Corrupts => body[end / 2] ^= 1,
+        Behaviour::Normal | Behaviour::Busy(_) | Behaviour::Gated | Behaviour::RedirectsTo(_) => {}
     }
     let status = if status == 200 && start > 0 { 206 } else { status };
     let length = body.len() - start;
@@ -167,9 +169,9 @@ fn item(name: &str, masked: bool) -> serde_json::Value {
 
 #[test]
 fn with_no_engine_named_a_missing_mlx_repository_gives_way_to_gguf_even_offline() {
-    let mut mock = Mock::start(Manner::Sound);
+    let mut mock = Mock::start(Behaviour::Normal);
     let load = |mock: &Mock, engine| {
-        resolve_with(&choice("LiquidAI/model", Some("4bit"), engine), &mock.hub, &errand(mock.home.path()))
+        resolve_with(&choice("LiquidAI/model", Some("4bit"), engine), &mock.hub, &loading(mock.home.path()))
     };
     assert!(matches!(load(&mock, EngineKind::Mlx), Err(ModelError::Refused(_))));
     for offline in [false, true] {
@@ -180,37 +182,37 @@ fn with_no_engine_named_a_missing_mlx_repository_gives_way_to_gguf_even_offline(
 
 #[test]
 fn fetches_only_what_is_needed_and_only_once() {
-    let mock = Mock::start(Manner::Sound);
+    let mock = Mock::start(Behaviour::Normal);
     mock.assert_loads();
-    let requests = mock.turn(Manner::Status(500));
+    let requests = mock.switch_to(Behaviour::Status(500));
     let files: Vec<_> =
         requests.iter().filter_map(|(path, _)| path.split_once(&format!("{COMMIT}/"))).collect();
     assert_eq!(files.iter().map(|(_, name)| *name).collect::<Vec<_>>(), ["mmproj.gguf", "decoder.gguf"]);
     mock.assert_loads();
-    assert_eq!(mock.turn(Manner::Sound), []);
+    assert_eq!(mock.switch_to(Behaviour::Normal), []);
 }
 
 #[test]
 fn a_cut_download_is_not_used_and_resumes() {
-    for next in [Manner::Sound, Manner::IgnoresRanges] {
-        let mock = Mock::start(Manner::CutAt(1000));
+    for next in [Behaviour::Normal, Behaviour::IgnoresRanges] {
+        let mock = Mock::start(Behaviour::CutAt(1000));
         assert!(matches!(mock.load(), Err(ModelError::Unavailable(_))));
-        mock.turn(next);
+        mock.switch_to(next);
         mock.assert_loads();
-        assert!(mock.turn(next).contains(&(format!("/owner/model/resolve/{COMMIT}/mmproj.gguf"), 1000)));
+        assert!(mock.switch_to(next).contains(&(format!("/owner/model/resolve/{COMMIT}/mmproj.gguf"), 1000)));
     }
 }
 
 #[test]
 fn a_link_that_keeps_breaking_gets_there() {
-    Mock::start(Manner::CutEvery(300_000)).assert_loads();
+    Mock::start(Behaviour::CutEvery(300_000)).assert_loads();
 }
 
 #[test]
 fn a_file_that_is_corrupt_or_cut_on_disk_is_fetched_again() {
-    let mock = Mock::start(Manner::Corrupts);
+    let mock = Mock::start(Behaviour::Corrupts);
     assert!(mock.load().unwrap_err().to_string().contains("arrived corrupt"));
-    mock.turn(Manner::Sound);
+    mock.switch_to(Behaviour::Normal);
     fs::write(&pair(mock.load().unwrap())[0], "GGUF").unwrap();
     mock.assert_loads();
 }
@@ -218,42 +220,46 @@ fn a_file_that_is_corrupt_or_cut_on_disk_is_fetched_again() {
 #[test]
 fn a_refusal_is_final_and_an_outage_is_tried_four_times() {
     for (status, tries) in [(401, 1), (403, 1), (404, 1), (400, 1), (429, 4), (500, 4), (503, 4)] {
-        let mock = Mock::start(Manner::Status(status));
+        let mock = Mock::start(Behaviour::Status(status));
         match (status, mock.load().unwrap_err()) {
             (401..=404, ModelError::Refused(text)) if text.contains("HF_TOKEN") => {}
             (400 | 429.., ModelError::Unavailable(text)) if text.contains(&status.to_string()) => {}
             other => panic!("{other:?}"),
         }
-        assert_eq!(mock.turn(Manner::Sound).len(), tries, "{status}");
+        assert_eq!(mock.switch_to(Behaviour::Normal).len(), tries, "{status}");
     }
 }
 
 #[test]
 fn a_busy_hub_gets_there() {
     for status in [429, 502] {
-        let mock = Mock::start(Manner::Busy(status));
+        let mock = Mock::start(Behaviour::Busy(status));
         mock.assert_loads();
-        assert_eq!(mock.turn(Manner::Sound).len(), 16, "two listings and two files, four times each");
+        assert_eq!(
+            mock.switch_to(Behaviour::Normal).len(),
+            16,
+            "two listings and two files, four times each"
+        );
     }
 }
 
 #[test]
 fn the_hub_is_left_in_peace_for_as_long_as_it_asks() {
-    let mock = Mock::start(Manner::Limited(200));
+    let mock = Mock::start(Behaviour::Limited(200));
     let (step, polls) = (Mutex::new(String::new()), AtomicUsize::new(0));
     let progress = |now: LoadProgress| *step.lock() = now.step;
     let cancelled = || step.lock().contains("waiting 200 s") && polls.fetch_add(1, Ordering::Relaxed) > 5;
-    let errand = Errand { progress: &progress, cancelled: &cancelled, ..errand(mock.home.path()) };
-    assert!(mock.load_with(&errand).unwrap_err().to_string().contains("cancelled"));
-    assert_eq!(mock.turn(Manner::Limited(3600)).len(), 1);
+    let loading = LoadContext { progress: &progress, cancelled: &cancelled, ..loading(mock.home.path()) };
+    assert!(mock.load_with(&loading).unwrap_err().to_string().contains("cancelled"));
+    assert_eq!(mock.switch_to(Behaviour::Limited(3600)).len(), 1);
 
     assert!(mock.load().unwrap_err().to_string().contains("try again in 3600 s"));
-    assert_eq!(mock.turn(Manner::Sound).len(), 1);
+    assert_eq!(mock.switch_to(Behaviour::Normal).len(), 1);
 }
 
 #[test]
 fn a_token_opens_a_gated_model() {
-    let mut mock = Mock::start(Manner::Gated);
+    let mut mock = Mock::start(Behaviour::Gated);
     assert!(matches!(mock.load(), Err(ModelError::Refused(text)) if text.contains("owner/model is gated")));
     mock.hub.token = Some("let-me-in".into());
     mock.assert_loads();
@@ -261,8 +267,8 @@ fn a_token_opens_a_gated_model() {
 
 #[test]
 fn the_token_follows_redirects_within_the_hub_and_no_further() {
-    let store = Mock::start(Manner::RedirectsTo(0));
-    let mut mock = Mock::start(Manner::RedirectsTo(store.port));
+    let store = Mock::start(Behaviour::RedirectsTo(0));
+    let mut mock = Mock::start(Behaviour::RedirectsTo(store.port));
     mock.hub.token = Some("let-me-in".into());
     mock.assert_loads();
     let seen = [mock, store].map(|server| {
@@ -274,7 +280,7 @@ fn the_token_follows_redirects_within_the_hub_and_no_further() {
 
 #[test]
 fn offline_uses_any_clients_download_and_never_asks() {
-    let mut mock = Mock::start(Manner::Sound);
+    let mut mock = Mock::start(Behaviour::Normal);
     mock.hub.offline = true;
     assert!(mock.load().unwrap_err().to_string().contains("HF_HUB_OFFLINE"));
 
@@ -283,13 +289,14 @@ fn offline_uses_any_clients_download_and_never_asks() {
     FILES.iter().for_each(|name| fs::write(snapshot.join(name), contents(name)).unwrap());
     mock.hub.cache.model("owner/model".into()).create_ref("abc").unwrap();
     mock.assert_loads();
-    assert_eq!(mock.turn(Manner::Sound), []);
+    assert_eq!(mock.switch_to(Behaviour::Normal), []);
 }
 
 #[test]
 fn cancelling_ends_a_wait_for_a_silent_hub() {
-    let mock = Mock::start(Manner::Silent);
+    let mock = Mock::start(Behaviour::Silent);
     let cancelled = || !mock.state.lock().unanswered.is_empty();
-    let error = mock.load_with(&Errand { cancelled: &cancelled, ..errand(mock.home.path()) }).unwrap_err();
+    let error =
+        mock.load_with(&LoadContext { cancelled: &cancelled, ..loading(mock.home.path()) }).unwrap_err();
     assert!(error.to_string().contains("cancelled"), "{error}");
 }

@@ -1,9 +1,9 @@
-//! The keys of an imported pair: llama.cpp's own, and ours for what it has none for.
+//! Builds the metadata of imported GGUF files: llama.cpp's keys, and a few of glanced's own.
 
 use super::Precision;
 use crate::model::{
     Checkpoint, ImageFacts, ModelError,
-    checkpoint::{Config, Family, Layer, TokenKind, Tokenizer},
+    checkpoint::{CheckpointConfig, Family, GgufTokenType, Layer, TokenizerData},
     facts::{filter_name, key},
     gguf::{Header, Value},
 };
@@ -53,13 +53,13 @@ pub fn decoder(checkpoint: &Checkpoint, precision: Precision) -> Result<Header, 
     Ok(header)
 }
 
-fn set_tokenizer(header: &mut Header, tokenizer: Tokenizer) {
-    let Tokenizer { tokens, merges, bos, eos, unknown, padding } = tokenizer;
+fn set_tokenizer(header: &mut Header, tokenizer: TokenizerData) {
+    let TokenizerData { tokens, merges, bos, eos, unknown, padding } = tokenizer;
     let code = |kind| match kind {
-        TokenKind::Normal => 1,
-        TokenKind::Control => 3,
-        TokenKind::Added => 4,
-        TokenKind::Filler => 5,
+        GgufTokenType::Normal => 1,
+        GgufTokenType::Control => 3,
+        GgufTokenType::Added => 4,
+        GgufTokenType::Filler => 5,
     };
     let (tokens, kinds): (Vec<String>, Vec<i32>) =
         tokens.into_iter().map(|(text, kind)| (text, code(kind))).unzip();
@@ -74,7 +74,7 @@ fn set_tokenizer(header: &mut Header, tokenizer: Tokenizer) {
     }
 }
 
-pub fn projector(config: &Config, precision: Precision) -> Header {
+pub fn projector(config: &CheckpointConfig, precision: Precision) -> Header {
     let tower = &config.tower;
     let mut header = general("clip", "mmproj", precision);
     header.set("clip.has_vision_encoder", true);

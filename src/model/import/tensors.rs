@@ -1,4 +1,4 @@
-//! What becomes of each tensor: its GGUF name, its type and the order of its elements.
+//! Converts each tensor to its GGUF name, type and element order.
 
 use std::{fs::File, io, os::unix::fs::FileExt};
 
@@ -6,14 +6,14 @@ use safetensors::Dtype;
 
 use crate::model::{
     Checkpoint,
-    checkpoint::{Config, Family, Slot, Stored},
-    gguf::{Kind, Tensor, widen},
+    checkpoint::{CheckpointConfig, Family, StoredTensor, TensorSpec},
+    gguf::{GgmlType, TensorInfo, to_f32},
 };
 
 /// About how many elements are in memory at once.
-const PIECE: u64 = 1 << 20;
+const CHUNK_ELEMENTS: u64 = 1 << 20;
 
-/// Applied in order to a canonical name, each wherever it matches.
+/// Replacements that turn a canonical name into a GGUF name. Every one that matches is applied, in order.
 const RENAMES: [(&str, &str); 36] = [
     ("text.embed_tokens.", "token_embd."),
     ("text.embedding_norm.", "token_embd_norm."),
@@ -53,32 +53,33 @@ const RENAMES: [(&str, &str); 36] = [
     ("projector.modality_projection.proj.", "mm.model.fc."),
 ];
 
-pub struct Plan<'a> {
-    pub stored: &'a Stored,
-    pub tensor: Tensor,
-    shuffle: Option<Shuffle>,
+pub struct Conversion<'a> {
+    pub stored: &'a StoredTensor,
+    pub tensor: TensorInfo,
+    transpose: Option<Transpose>,
 }
 
-/// Within each run of `rows * columns` cells, the rows and columns change places.
+/// Transposes each consecutive block of `rows * columns` cells.
 #[derive(Clone, Copy)]
-struct Shuffle {
+struct Transpose {
     rows: usize,
     columns: usize,
     /// The elements in one cell.
     cell: usize,
 }
 
-pub fn decoder(checkpoint: &Checkpoint, kind: Kind) -> Vec<Plan<'_>> {
-    plans(checkpoint, kind, |name| name.starts_with("text."))
+pub fn decoder(checkpoint: &Checkpoint, kind: GgmlType) -> Vec<Conversion<'_>> {
+    conversions(checkpoint, kind, |name| name.starts_with("text."))
 }
 
-pub fn projector(checkpoint: &Checkpoint, kind: Kind) -> Vec<Plan<'_>> {
-    plans(checkpoint, kind, |name| !name.starts_with("text."))
+pub fn projector(checkpoint: &Checkpoint, kind: GgmlType) -> Vec<Conversion<'_>> {
+    conversions(checkpoint, kind, |name| !name.starts_with("text."))
 }
 
-fn plans(checkpoint: &Checkpoint, kind: Kind, wanted: fn(&str) -> bool) -> Vec<Plan<'_>> {
-    let slots = checkpoint.config.slots().into_iter().filter(|slot| wanted(&slot.name));
-    slots.map(|slot| Plan::new(&checkpoint.config, &checkpoint.tensors[&slot.name], slot, kind)).collect()
+fn conversions(checkpoint: &Checkpoint, kind: GgmlType, wanted: fn(&str) -> bool) -> Vec<Conversion<'_>> {
+    let config = &checkpoint.config;
+    let convert = |spec: TensorSpec| Conversion::new(config, &checkpoint.tensors[&spec.name], spec, kind);
+    config.tensor_specs().into_iter().filter(|spec| wanted(&spec.name)).map(convert).collect()
 }
 
 fn gguf_name(canonical: &str) -> String {
@@ -86,73 +87,73 @@ fn gguf_name(canonical: &str) -> String {
     if name.starts_with("v.") { name.replace(".attn_output.", ".attn_out.") } else { name }
 }
 
-impl<'a> Plan<'a> {
-    fn new(config: &Config, stored: &'a Stored, slot: Slot, wanted: Kind) -> Self {
-        let (name, mut shape, mut shuffle) = (gguf_name(&slot.name), slot.shape, None);
+impl<'a> Conversion<'a> {
+    fn new(config: &CheckpointConfig, stored: &'a StoredTensor, spec: TensorSpec, wanted: GgmlType) -> Self {
+        let (name, mut shape, mut transpose) = (gguf_name(&spec.name), spec.shape, None);
         let mut exact =
             shape.len() == 1 || name == "v.position_embd.weight" || name.ends_with(".conv.weight");
         let rotated = name.starts_with("blk.") && (name.contains(".attn_q.") || name.contains(".attn_k."));
         match config.family {
-            // llama.cpp's `llama` rotates neighbours, where transformers pairs a head's two halves.
+            // RoPE pairs neighbouring elements in llama.cpp's `llama`, but a head's halves in transformers.
             Family::Idefics3 if rotated => {
                 let columns = config.decoder.head_size as usize / 2;
-                shuffle = Some(Shuffle { rows: 2, columns, cell: config.decoder.width as usize });
+                transpose = Some(Transpose { rows: 2, columns, cell: config.decoder.width as usize });
             }
             Family::Idefics3 => exact |= name == "v.patch_embd.weight",
-            // A linear layer over a patch's interleaved channels becomes a convolution over planes.
+            // llama.cpp wants this linear layer over interleaved channels as a convolution over planes.
             Family::Lfm2 if name == "v.patch_embd.weight" => {
                 let patch = u64::from(config.tower.patch);
                 shape = vec![shape[0], 3, patch, patch];
-                shuffle = Some(Shuffle { rows: patch.pow(2) as usize, columns: 3, cell: 1 });
+                transpose = Some(Transpose { rows: patch.pow(2) as usize, columns: 3, cell: 1 });
             }
             Family::Lfm2 => {}
         }
         let kind = match wanted.bytes(&shape) {
-            _ if exact => Kind::F32,
+            _ if exact => GgmlType::F32,
             Some(_) => wanted,
-            None => Kind::F16,
+            None => GgmlType::F16,
         };
-        Self { stored, tensor: Tensor { name, shape, kind }, shuffle }
+        Self { stored, tensor: TensorInfo { name, shape, kind }, transpose }
     }
 
     /// The converted data, a few rows at a time.
-    pub fn pieces(&self, shard: &File) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    pub fn chunks(&self, shard: &File) -> impl Iterator<Item = io::Result<Vec<u8>>> {
         let (kind, size) = match self.stored.dtype {
-            Dtype::BF16 => (Kind::BF16, 2),
-            Dtype::F16 => (Kind::F16, 2),
-            _ => (Kind::F32, 4),
+            Dtype::BF16 => (GgmlType::BF16, 2),
+            Dtype::F16 => (GgmlType::F16, 2),
+            _ => (GgmlType::F32, 4),
         };
         let elements: u64 = self.tensor.shape.iter().product();
         let row = self.tensor.shape.last().copied().unwrap_or(1);
-        let step = PIECE.next_multiple_of(self.shuffle.map_or(row, |it| it.run() as u64).max(1));
+        let step = CHUNK_ELEMENTS.next_multiple_of(self.transpose.map_or(row, |it| it.run() as u64).max(1));
         (0..elements).step_by(step as usize).map(move |start| {
             let mut bytes = vec![0; (step.min(elements - start) * size) as usize];
             shard.read_exact_at(&mut bytes, self.stored.offset + start * size)?;
-            let values = widen(kind, &bytes);
-            Ok(self.tensor.kind.encode(&match self.shuffle {
-                Some(shuffle) => shuffle.apply(&values),
+            let values = to_f32(kind, &bytes);
+            Ok(self.tensor.kind.encode(&match self.transpose {
+                Some(transpose) => transpose.apply(&values),
                 None => values,
             }))
         })
     }
 }
 
-impl Shuffle {
+impl Transpose {
     fn run(self) -> usize {
         self.rows * self.columns * self.cell
     }
 
     fn apply(self, values: &[f32]) -> Vec<f32> {
-        let mut shuffled = Vec::with_capacity(values.len());
+        let mut transposed = Vec::with_capacity(values.len());
         for run in values.chunks_exact(self.run()) {
             for column in 0..self.columns {
                 for row in 0..self.rows {
-                    shuffled
+                    transposed
                         .extend_from_slice(&run[(row * self.columns + column) * self.cell..][..self.cell]);
                 }
             }
         }
-        shuffled
+        transposed
     }
 }
 
@@ -163,8 +164,8 @@ mod tests {
     #[test]
     fn a_head_is_interleaved_from_its_halves() {
         let rows = [0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5];
-        let shuffled = Shuffle { rows: 2, columns: 2, cell: 2 }.apply(&rows);
-        assert_eq!(shuffled, [0.0, 0.5, 2.0, 2.5, 1.0, 1.5, 3.0, 3.5]);
+        let transposed = Transpose { rows: 2, columns: 2, cell: 2 }.apply(&rows);
+        assert_eq!(transposed, [0.0, 0.5, 2.0, 2.5, 1.0, 1.5, 3.0, 3.5]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
-//! Geometry, token ids and templates against transformers' own.
+//! Compares tiling, token ids and templates with those of transformers.
 
-use std::{fs, path::Path};
+use std::fs;
 
 use serde_json::Value;
 
@@ -8,11 +8,27 @@ use super::*;
 use crate::{
     model::EngineKind,
     picture::{Filter, Picture},
-    testing::{fixture, formula, load, messages, read_fixture, size, tiny},
+    testing::{fixture, formula, load, messages, published_models, read_fixture, size, tiny},
 };
 
 const PLAIN: PromptStyle =
     PromptStyle { detail: Detail { image_tokens: None, tiles: true }, conversation: true };
+
+impl Prompter {
+    /// A prompt's ids as transformers lists them, with a placeholder for each image token, and its views.
+    pub fn spell_out(&self, messages: &[Message], style: PromptStyle) -> (Vec<Token>, Vec<View>) {
+        let placeholder = self.vocabulary.find(self.images.placeholder()).unwrap();
+        let (mut ids, mut views) = (Vec::new(), Vec::new());
+        for segment in self.prompt(messages, style).unwrap() {
+            ids.extend(segment.tokens);
+            if let Some((view, _)) = segment.view {
+                ids.extend(vec![placeholder; view.tokens]);
+                views.push(view);
+            }
+        }
+        (ids, views)
+    }
+}
 
 fn prompter(model: &str) -> Prompter {
     load(&tiny(model, EngineKind::Llama)).prompter
@@ -107,10 +123,9 @@ fn markers_in_a_message_stay_text() {
 }
 
 #[test]
+#[cfg_attr(not(has = "models"), ignore = "needs published models' small files in ../shared/models")]
 fn the_published_templates_render_a_conversation() {
-    let Ok(models) = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/models")) else {
-        return eprintln!("skipped: ../shared/models is absent");
-    };
+    let models = fs::read_dir(published_models()).unwrap();
     let sources: Vec<_> = models
         .filter_map(|model| fs::read_to_string(model.unwrap().path().join("chat_template.jinja")).ok())
         .collect();

@@ -3,10 +3,8 @@
 //! That watch describes the whole display for a user who has set nothing up, so its text may be
 //! anything. Its name is not enough to know it by: a client or a config file can take the name over.
 
-use crate::{
-    config::Config,
-    watch::{Event, Reading},
-};
+use super::config::HistoryConfig;
+use crate::{events::Event, spec::Reading};
 
 pub struct BuiltIn {
     name: Option<String>,
@@ -16,14 +14,13 @@ pub struct BuiltIn {
 
 impl BuiltIn {
     /// Takes the config that the daemon starts with, as a reload never brings the watch back.
-    pub fn of(config: &Config) -> Self {
-        let watch = config.watches.first().filter(|_| config.path.is_none());
-        Self { name: watch.map(|watch| watch.name.clone()), ended_at: u64::MAX }
+    pub fn of(config: &HistoryConfig) -> Self {
+        Self { name: config.built_in.clone(), ended_at: u64::MAX }
     }
 
     /// Notes a reload, after which the next reading has `next_id`.
-    pub fn reloaded(&mut self, config: &Config, next_id: u64) {
-        if config.path.is_some() {
+    pub fn reloaded(&mut self, config: &HistoryConfig, next_id: u64) {
+        if config.built_in.is_none() {
             self.ended_at = self.ended_at.min(next_id);
         }
     }

@@ -14,7 +14,7 @@ use backon::{BlockingRetryable, ConstantBuilder};
 use super::error::HistoryError;
 
 const OWNER_ONLY: u32 = 0o600;
-/// A daemon that was just killed may hold its lock for a moment longer.
+/// How often to try the lock, which a daemon that was just killed may hold for a moment longer.
 const LOCK_WAIT: ConstantBuilder =
     ConstantBuilder::new().with_delay(Duration::from_millis(50)).with_max_times(20);
 

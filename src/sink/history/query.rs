@@ -16,11 +16,11 @@ static UNSPACED: LazyLock<Regex> = LazyLock::new(|| {
 /// A reading must pass every filter.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Query {
-    /// None means all.
+    /// The watches to search. An empty list means all.
     pub watches: Vec<String>,
-    /// Inclusive.
+    /// The earliest time, inclusive.
     pub since: Option<Timestamp>,
-    /// Exclusive.
+    /// The latest time, exclusive.
     pub until: Option<Timestamp>,
     pub words: String,
     pub after_id: u64,

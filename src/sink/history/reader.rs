@@ -1,21 +1,26 @@
 //! Reads a history file, whether or not a daemon is writing to it.
 
-use std::{collections::BTreeSet, path::Path, time::SystemTime};
+use std::{
+    collections::BTreeSet,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, Row, params_from_iter, types::Value as Sql};
 
 use super::{error::HistoryError, query::Query, schema};
-use crate::proto::{Reading, ServedBy, Value};
+use crate::spec::{Reading, ServedBy};
 
 const COLUMNS: &str = "r.id, r.watch, r.frame, r.captured_at, r.text, r.value, r.confidence, r.served_by, r.latency_ms, r.stale";
 
-pub struct Reader {
+/// A history file that is open for reading.
+pub struct HistoryFile {
     db: Connection,
     version: i64,
 }
 
-impl Reader {
+impl HistoryFile {
     /// `None` if no history has been begun there. Never changes the file, whatever its version.
     fn open(path: &Path) -> Result<Option<Self>, HistoryError> {
         if !path.try_exists().map_err(|error| HistoryError::Io(path.to_owned(), error))? {
@@ -48,8 +53,8 @@ impl Reader {
     }
 
     fn search(&self, query: &Query) -> rusqlite::Result<Vec<Reading>> {
-        // One view of the file for all the statements.
-        let _view = self.db.unchecked_transaction()?;
+        // The transaction gives all the statements one snapshot of the file.
+        let _snapshot = self.db.unchecked_transaction()?;
         let times = (
             query.since.map_or(i64::MIN, Timestamp::as_millisecond),
             query.until.map_or(i64::MAX, Timestamp::as_millisecond),
@@ -122,23 +127,22 @@ fn ids_between(db: &Connection, times: (i64, i64)) -> rusqlite::Result<(i64, i64
 }
 
 fn reading(row: &Row) -> rusqlite::Result<Reading> {
-    let served_by = format!("SERVED_BY_{}", row.get::<_, String>(7)?.to_uppercase());
+    let served_by = row.get::<_, String>(7)?;
+    let captured_at =
+        SystemTime::UNIX_EPOCH + Duration::from_millis(row.get::<_, i64>(3)?.max(0).cast_unsigned());
     Ok(Reading {
         id: row.get::<_, i64>(0)?.cast_unsigned(),
         watch: row.get(1)?,
         frame: row.get::<_, i64>(2)?.cast_unsigned(),
-        captured_at: Timestamp::from_millisecond(row.get(3)?)
-            .ok()
-            .and_then(|time| SystemTime::try_from(time).ok())
-            .map(Into::into),
+        captured_at,
+        checked_at: captured_at,
         text: row.get(4)?,
-        value: serde_json::from_str(&row.get::<_, String>(5)?).ok().and_then(Value::from_json),
+        value: serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default(),
         confidence: row.get(6)?,
-        served_by: ServedBy::from_str_name(&served_by).unwrap_or_default().into(),
-        latency_ms: row.get(8)?,
+        served_by: ServedBy::ALL.into_iter().find(|it| it.name() == served_by).unwrap_or(ServedBy::Model),
+        latency: Duration::from_micros((row.get::<_, f64>(8)? * 1000.0).round() as u64),
         stale: row.get(9)?,
         truncated: row.get(10)?,
         overtaken: row.get(11)?,
-        checked_at: None,
     })
 }

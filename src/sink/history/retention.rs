@@ -2,8 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::clock::Clock;
-use crate::config::HistoryConfig;
+use super::{clock::Clock, config::HistoryConfig};
 
 const DEFAULT_KEEP_MS: i64 = 30 * 24 * 60 * 60 * 1000;
 const DEFAULT_MAX_READINGS: i64 = 1_000_000;

@@ -11,13 +11,14 @@ use rusqlite::{Connection, Transaction, TransactionBehavior, config::DbConfig, p
 
 use super::{
     clock::Clock,
+    config::HistoryConfig,
     error::HistoryError,
     files::{self, Identity, Revision},
-    reader::Reader,
+    reader::HistoryFile,
     retention::Retention,
     schema,
 };
-use crate::{config::HistoryConfig, json, proto::Reading};
+use crate::spec::{Reading, milliseconds};
 
 const INSERT: &str =
     "INSERT INTO readings (id, watch, frame, captured_at, text, value, confidence, served_by,
@@ -28,7 +29,7 @@ pub(super) struct Store {
     pub path: PathBuf,
     clock: Clock,
     identity: Identity,
-    /// As this store's last write left it.
+    /// The file's revision after this store's last write.
     revision: Revision,
     _lock: File,
 }
@@ -39,7 +40,7 @@ impl Store {
         let io = |error| HistoryError::Io(path.to_owned(), error);
         let path = files::create(path).map_err(io)?;
         let lock = files::lock(&path)?;
-        let version = Reader::verify(&path)?;
+        let version = HistoryFile::verify(&path)?;
         files::make_private(&path).map_err(io)?;
         let (db, clock) = connect(&path, version).map_err(|error| HistoryError::sqlite(&path, error))?;
         let (identity, revision) = (files::identity(&path), files::revision(&path));
@@ -75,17 +76,17 @@ impl Store {
         self.write(|db| {
             let mut insert = db.prepare_cached(INSERT)?;
             for reading in readings {
-                let time = reading.captured_at.unwrap_or_default();
+                let time = Timestamp::try_from(reading.captured_at).unwrap_or_default();
                 insert.execute(params![
                     reading.id.cast_signed(),
                     reading.watch,
                     reading.frame.cast_signed(),
-                    time.seconds * 1000 + i64::from(time.nanos / 1_000_000),
+                    time.as_millisecond(),
                     reading.text,
-                    json::value(&reading.value).to_string(),
+                    reading.value.to_string(),
                     reading.confidence,
-                    json::served_by(reading),
-                    reading.latency_ms,
+                    reading.served_by.name(),
+                    milliseconds(reading.latency),
                     reading.stale,
                     reading.truncated,
                     reading.overtaken,

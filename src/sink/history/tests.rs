@@ -12,11 +12,7 @@ use rusqlite::Connection;
 use tempfile::TempDir;
 
 use super::{store::Store, *};
-use crate::{
-    config::HistoryConfig,
-    json,
-    proto::{ServedBy, Value},
-};
+use crate::spec::{Reading, ServedBy};
 
 const DAY: i64 = 86_400;
 
@@ -31,21 +27,27 @@ fn at(second: i64) -> Timestamp {
 }
 
 fn reading(id: u64, watch: &str, second: i64, text: &str) -> Reading {
+    let time = SystemTime::try_from(at(second)).unwrap();
     Reading {
         id,
-        watch: watch.to_owned(),
-        captured_at: Some(SystemTime::try_from(at(second)).unwrap().into()),
+        watch: watch.into(),
+        frame: 0,
+        captured_at: time,
+        checked_at: time,
         text: text.to_owned(),
-        value: Value::from_json(text.into()),
+        value: text.into(),
         confidence: Some(0.9),
-        served_by: ServedBy::Cache.into(),
-        ..Reading::default()
+        served_by: ServedBy::Cache,
+        latency: Default::default(),
+        stale: false,
+        truncated: false,
+        overtaken: false,
     }
 }
 
 fn ids(path: &Path, words: &str) -> Vec<u64> {
     let query = Query { words: words.to_owned(), ..Query::default() };
-    Reader::search_file(path, &query).unwrap().iter().map(|reading| reading.id).collect()
+    HistoryFile::search_file(path, &query).unwrap().iter().map(|reading| reading.id).collect()
 }
 
 fn limits(keep: Option<i64>, max_readings: Option<u32>) -> HistoryConfig {
@@ -99,8 +101,8 @@ fn every_query_gives_what_a_plain_filter_gives() {
         };
         let mut expected = all.clone();
         expected.retain(|it| {
-            let time = at(it.captured_at.unwrap().seconds);
-            (query.watches.is_empty() || query.watches.contains(&it.watch))
+            let time = Timestamp::try_from(it.captured_at).unwrap();
+            (query.watches.is_empty() || query.watches.contains(&it.watch.to_string()))
                 && query.since.is_none_or(|since| time >= since)
                 && query.until.is_none_or(|until| time < until)
                 && wanted.iter().all(|word| it.text.split(' ').any(|found| found == *word))
@@ -110,7 +112,7 @@ fn every_query_gives_what_a_plain_filter_gives() {
             expected.reverse();
         }
         expected.truncate(query.limit);
-        assert_eq!(Reader::search_file(&store.path, &query).unwrap(), expected, "{query:?}");
+        assert_eq!(HistoryFile::search_file(&store.path, &query).unwrap(), expected, "{query:?}");
     }
 }
 
@@ -208,16 +210,16 @@ fn no_wrong_clock_shortens_the_history_and_time_without_a_daemon_counts() {
 #[test]
 fn every_field_and_every_source_of_a_reading_comes_back() {
     let (_folder, mut store) = store();
-    let sources = (0..).map_while(|number| ServedBy::try_from(number).ok());
+    let sources = ServedBy::ALL;
     let made = |(id, source): (u64, ServedBy)| Reading {
-        served_by: source.into(),
+        served_by: source,
         truncated: id == 1,
         overtaken: id == 2,
         ..reading(id, "w", 100 - id as i64, "text")
     };
     let all: Vec<_> = (1..).zip(sources).map(made).collect();
     store.append(&all, 99).unwrap();
-    assert_eq!(Reader::search_file(&store.path, &Query::default()).unwrap(), all);
+    assert_eq!(HistoryFile::search_file(&store.path, &Query::default()).unwrap(), all);
     // The format takes any word, so a release can add a source without a migration.
     for source in ["ocr", "pixels", "unheard_of"] {
         Connection::open(&store.path)
@@ -252,12 +254,13 @@ fn the_files_are_private_and_have_one_writer() {
 #[test]
 fn a_version_1_file_is_read_as_it_is_and_migrated_whole() {
     let (_folder, path) = version_1("");
-    let (bytes, all) = (fs::read(&path).unwrap(), || Reader::search_file(&path, &Query::default()).unwrap());
+    let (bytes, all) =
+        (fs::read(&path).unwrap(), || HistoryFile::search_file(&path, &Query::default()).unwrap());
     let before = all();
     assert_eq!((ids(&path, "failed"), fs::read(&path).unwrap()), (vec![8], bytes));
 
     let mut store = Store::open(&path).unwrap();
-    assert_eq!((Reader::verify(&path).unwrap(), all()), (2, before));
+    assert_eq!((HistoryFile::verify(&path).unwrap(), all()), (2, before));
     assert_eq!(store.state().unwrap(), (9, 2));
     store.append(&[Reading { truncated: true, ..reading(9, "log", 0, "it failed again") }], 10).unwrap();
     assert_eq!(all().iter().map(|reading| reading.truncated).collect::<Vec<_>>(), [false, false, true]);
@@ -266,7 +269,7 @@ fn a_version_1_file_is_read_as_it_is_and_migrated_whole() {
         r#"{"id":7,"watch":"health","frame":12,"captured_at":"2026-12-25T10:00:06.012Z","text":"87","#,
         r#""value":87,"served_by":"model","latency_ms":1840.2,"confidence":0.9,"stale":false}"#,
     );
-    let first = json::reading(&Reader::search_file(&path, &Query::default()).unwrap()[0]);
+    let first = all()[0].to_json();
     for (key, value) in serde_json::from_str::<serde_json::Map<_, _>>(expected).unwrap() {
         assert_eq!(first[&key], value, "{key}");
     }
@@ -292,7 +295,7 @@ fn a_migration_that_fails_leaves_version_1() {
     let (_folder, path) = version_1("CREATE TABLE clock_offsets (in_the_way)");
     assert!(Store::open(&path).is_err());
     Connection::open(&path).unwrap().execute_batch("DROP TABLE clock_offsets").unwrap();
-    assert_eq!(Reader::verify(&path).unwrap(), 1);
+    assert_eq!(HistoryFile::verify(&path).unwrap(), 1);
     assert_eq!(Store::open(&path).unwrap().state().unwrap(), (9, 2));
 }
 
@@ -308,7 +311,7 @@ fn a_newer_or_foreign_file_is_refused_untouched() {
     for (path, cause) in [(newer, "version 3"), (foreign, "not a glanced history"), (text, "not a database")]
     {
         let before = fs::read(&path).unwrap();
-        for error in [Store::open(&path).err(), Reader::search_file(&path, &Query::default()).err()] {
+        for error in [Store::open(&path).err(), HistoryFile::search_file(&path, &Query::default()).err()] {
             assert!(error.unwrap().to_string().contains(cause), "{cause}");
         }
         assert_eq!(fs::read(&path).unwrap(), before);

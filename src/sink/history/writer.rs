@@ -9,12 +9,11 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{built_in::BuiltIn, error::HistoryError, store::Store};
+use super::{built_in::BuiltIn, config::HistoryConfig, error::HistoryError, store::Store};
 use crate::{
-    config::{Config, HistoryConfig},
-    proto::{HistoryStatus, Reading},
-    sink::report,
-    watch::{Event, Tap, Watches},
+    events::{Bus, Event, SinkQueue},
+    sink::report::report,
+    spec::Reading,
 };
 
 /// How often old readings are removed and overwritten, and a failed file is tried again.
@@ -23,20 +22,31 @@ const UPKEEP: Duration = Duration::from_secs(60);
 const QUICK_RETRY: Duration = Duration::from_secs(2);
 /// Subscribers get a reading before the disk does. So that no id is given twice, a daemon that is
 /// killed leaves the next one to start this far ahead.
-const IDS_IN_FLIGHT: u64 = 2 * Tap::CAPACITY as u64;
+const IDS_IN_FLIGHT: u64 = 2 * SinkQueue::CAPACITY as u64;
+
+#[derive(Clone, Default)]
+pub struct HistoryStatus {
+    pub enabled: bool,
+    pub path: String,
+    pub readings: u64,
+    /// Readings that could not be stored.
+    pub lost: u64,
+    /// Why readings are not being stored, or else empty.
+    pub error: String,
+}
 
 #[derive(Clone, Default)]
 pub(super) struct State {
     pub status: HistoryStatus,
-    /// While this daemon has it open.
+    /// The file, while this daemon has it open.
     pub file: Option<PathBuf>,
     /// Every reading with a lower id is stored, or never will be.
     pub handled_below: u64,
 }
 
 pub(super) struct Writer {
-    watches: Watches,
-    tap: Arc<Tap>,
+    bus: Arc<Bus>,
+    queue: Arc<SinkQueue>,
     config: HistoryConfig,
     /// Until then, `config` may be a half-written file's, such as one that ends in the middle of a
     /// number. It may lengthen the retention, but not shorten it.
@@ -57,14 +67,14 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn open(watches: Watches, config: &Config) -> (Self, watch::Receiver<State>) {
+    pub fn open(bus: Arc<Bus>, config: HistoryConfig) -> (Self, watch::Receiver<State>) {
         let (published, state) = watch::channel(State::default());
         let mut writer = Self {
-            tap: watches.tap(),
-            watches,
-            config: config.history.clone(),
+            queue: bus.sink_queue(),
+            bus,
             settled_at: Instant::now(),
-            built_in: BuiltIn::of(config),
+            built_in: BuiltIn::of(&config),
+            config,
             store: None,
             first_id: 0,
             reserved_id: None,
@@ -80,12 +90,12 @@ impl Writer {
         (writer, state)
     }
 
-    pub async fn run(mut self, mut config: watch::Receiver<Config>) {
+    pub async fn run(mut self, mut config: watch::Receiver<HistoryConfig>) {
         let mut reloaded = None;
         loop {
-            // In this order, so that every reading below the id is among the events.
-            let next_id = self.watches.next_id();
-            let Some(events) = self.tap.drain() else { break };
+            // The id is read first, so that every reading below the id is among the events.
+            let next_id = self.bus.next_id();
+            let Some(events) = self.queue.drain() else { break };
             let new_config = reloaded.take();
             let step = spawn_blocking(move || {
                 self.step(&events, next_id, new_config);
@@ -98,10 +108,10 @@ impl Writer {
                 biased;
                 Ok(()) = config.changed() => {
                     let config = config.borrow_and_update();
-                    self.built_in.reloaded(&config, self.watches.next_id());
-                    reloaded = Some(config.history.clone());
+                    self.built_in.reloaded(&config, self.bus.next_id());
+                    reloaded = Some(config.clone());
                 }
-                () = self.tap.arrived() => {}
+                () = self.queue.arrived() => {}
                 () = sleep_until(wake_at) => {}
             }
         }
@@ -135,7 +145,7 @@ impl Writer {
             self.reopen();
         }
         let readings = events.iter().filter_map(|event| self.built_in.filter(event));
-        let readings: Vec<Reading> = readings.map(|reading| reading.clone().into()).collect();
+        let readings: Vec<Reading> = readings.cloned().collect();
         let unfinished = (upkeep || has_readings) && self.store(readings, has_readings, upkeep);
         self.state.handled_below = next_id;
         self.publish();
@@ -147,7 +157,7 @@ impl Writer {
         }
     }
 
-    /// Says whether there may be more to remove. Readings that are not stored use up ids too.
+    /// Returns whether there may be more to remove. Readings that are not stored use up ids too.
     fn store(&mut self, mut readings: Vec<Reading>, ids_were_used: bool, upkeep: bool) -> bool {
         let offered = readings.len();
         readings.retain(|reading| reading.id >= self.first_id);
@@ -172,10 +182,10 @@ impl Writer {
         false
     }
 
-    /// Says whether there was a file to write to.
+    /// Returns whether there was a file to write to.
     fn append(&mut self, readings: &[Reading]) -> Result<bool, HistoryError> {
         let Some(store) = &mut self.store else { return Ok(false) };
-        let reserved_id = self.watches.next_id() + IDS_IN_FLIGHT;
+        let reserved_id = self.bus.next_id() + IDS_IN_FLIGHT;
         store.append(readings, reserved_id)?;
         self.reserved_id = Some(reserved_id);
         Ok(true)
@@ -201,7 +211,7 @@ impl Writer {
             // The ids that this writer reserved are still its own.
             if self.reserved_id != Some(next_id) {
                 self.first_id = next_id;
-                self.watches.skip_ids_below(next_id);
+                self.bus.skip_ids_below(next_id);
             }
             self.append(&[])
         });
@@ -217,7 +227,7 @@ impl Writer {
         if store.was_modified() {
             return store.abandon();
         }
-        let next_id = self.watches.next_id();
+        let next_id = self.bus.next_id();
         let written = store.append(&[], next_id);
         self.reserved_id = written.is_ok().then_some(next_id);
         match written {
@@ -254,7 +264,7 @@ impl Writer {
     fn publish(&mut self) {
         let stored = self.store.as_ref().and_then(|store| store.state().ok());
         self.state.status.readings = stored.map_or(0, |(_, readings)| readings);
-        self.state.status.lost = self.lost + self.tap.lost_readings();
+        self.state.status.lost = self.lost + self.queue.lost_readings();
         self.state.file = self.store.as_ref().map(|store| store.path.clone());
         self.published.send_replace(self.state.clone());
     }
@@ -265,13 +275,10 @@ mod tests {
     use std::{fs, time::SystemTime};
 
     use super::*;
-    use crate::{
-        capture::system_screen,
-        infer::{Infer, InferSettings, ServedBy},
-    };
+    use crate::spec::ServedBy;
 
     fn reading(id: u64, text: &str) -> Event {
-        Event::Reading(crate::watch::Reading {
+        Event::Reading(Reading {
             id,
             watch: "a".into(),
             frame: 0,
@@ -289,8 +296,7 @@ mod tests {
     }
 
     fn writer(history: HistoryConfig) -> Writer {
-        let watches = Watches::start(system_screen(), Infer::start(InferSettings::default()), 1);
-        Writer::open(watches, &Config { history, ..Config::default() }).0
+        Writer::open(Bus::new(), history).0
     }
 
     #[tokio::test(start_paused = true)]

@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 
-use crate::{limits, unsaved};
+use crate::{limits, os::atomic_file};
 
 /// What stands for the last value in a mirror's `stale` text.
 pub const VALUE: &str = "{value}";
@@ -22,7 +22,7 @@ pub fn replace(file: &Path, text: &str) -> io::Result<()> {
     let write = || -> io::Result<()> {
         let folder = file.with_file_name("");
         fs::create_dir_all(&folder)?;
-        let mut new = unsaved::create(&folder)?;
+        let mut new = atomic_file::create(&folder)?;
         new.write_all(text.as_bytes())?;
         new.persist(file)?;
         Ok(())

@@ -13,7 +13,10 @@ use std::{
 };
 
 use super::file;
-use crate::{config::MirrorConfig, paths, unsaved};
+use crate::{
+    os::{atomic_file, paths},
+    sink::MirrorConfig,
+};
 
 /// A mirror's file, whose name need not be UTF-8, and its `stale` text.
 type Entry = (OsString, String);
@@ -30,7 +33,7 @@ impl List {
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let entries: Vec<Entry> =
             mirrors.iter().map(|it| (it.file.clone().into(), it.stale.clone())).collect();
-        let mut new = unsaved::create(&folder)?;
+        let mut new = atomic_file::create(&folder)?;
         new.write_all(&serde_json::to_vec(&entries)?)?;
         new.as_file().sync_all()?;
         let path = folder.join(format!("{:016x}.json", rand::random::<u64>()));
@@ -47,7 +50,7 @@ impl Drop for List {
 /// Marks the mirrors of every daemon that has died, except those that a running daemon writes.
 pub fn mark_abandoned() {
     let Ok(folder) = paths::mirror_lists() else { return };
-    unsaved::sweep(&folder);
+    atomic_file::sweep(&folder);
     let (mut abandoned, mut in_use) = (Vec::new(), HashSet::new());
     let lists = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     for path in lists.filter(|path| path.extension().is_some_and(|it| it == "json")) {

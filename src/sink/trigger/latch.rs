@@ -2,7 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{config::Condition, value::Value, watch::Reading};
+use crate::{
+    spec::{Condition, Reading},
+    value::Value,
+};
 
 /// How often a latch that [`Latch::is_waiting`] should get its watch's reading again.
 pub const RECHECK: Duration = Duration::from_millis(50);
@@ -20,9 +23,9 @@ pub struct Latch {
     run: Option<Run>,
     /// The watch's current reading. It is marked stale once the region has changed.
     newest: Option<Reading>,
-    /// Whether the region is out of sight now.
+    /// Whether the region is unavailable now.
     is_interrupted: bool,
-    /// The first frame after the last time out of sight. No run reaches back past it.
+    /// The first frame after the region was last unavailable. No run reaches back past it.
     first_frame: u64,
 }
 
@@ -96,7 +99,7 @@ impl Latch {
         }
     }
 
-    /// Notes that the region is out of sight, or that events were lost.
+    /// Notes that the region is unavailable, or that events were lost.
     pub fn interrupt(&mut self) {
         // A watch that is removed and added again counts its frames from 0.
         (self.run, self.fired_frame, self.is_interrupted) = (None, None, true);
@@ -145,9 +148,12 @@ mod tests {
     use rand::{Rng, SeedableRng, rngs::StdRng};
 
     use super::*;
-    use crate::{config::RawCondition, infer::ServedBy, value};
+    use crate::{
+        spec::{ConditionKeys, ServedBy},
+        value,
+    };
 
-    fn latch(condition: RawCondition, kind: value::Kind, hold: u64, cooldown: u64) -> Latch {
+    fn latch(condition: ConditionKeys, kind: value::Kind, hold: u64, cooldown: u64) -> Latch {
         Latch::new(
             condition.resolve(&kind).unwrap(),
             Duration::from_secs(hold),
@@ -157,7 +163,7 @@ mod tests {
 
     fn below_25(hold: u64, cooldown: u64) -> Latch {
         latch(
-            RawCondition { below: Some(25.0), ..Default::default() },
+            ConditionKeys { below: Some(25.0), ..Default::default() },
             value::Kind::Integer(Default::default()),
             hold,
             cooldown,
@@ -239,7 +245,7 @@ mod tests {
         assert_eq!(play(below_25(0, 0), "80 ~ 20 70@1 . 20"), [2]);
         assert_eq!(play(below_25(0, 0), "20 ~ 20 80@1"), [0, 3]);
         assert_eq!(play(below_25(3, 0), "80 ~ 20 80@1 . ."), [5]);
-        let any = latch(RawCondition::default(), value::Kind::Integer(Default::default()), 0, 0);
+        let any = latch(ConditionKeys::default(), value::Kind::Integer(Default::default()), 0, 0);
         assert_eq!(play(any, "1 ~ 1 2@1"), [0, 3, 3]);
     }
 
@@ -253,7 +259,7 @@ mod tests {
 
     #[test]
     fn text_that_goes_and_returns_fires_again() {
-        let condition = RawCondition { equals: Some("Error".into()), ..Default::default() };
+        let condition = ConditionKeys { equals: Some("Error".into()), ..Default::default() };
         assert_eq!(
             play(
                 latch(condition, value::Kind::Text, 0, 0),
@@ -282,7 +288,7 @@ mod tests {
 
     #[test]
     fn any_change_is_a_change_of_value() {
-        let any = |hold| latch(RawCondition::default(), value::Kind::Integer(Default::default()), hold, 0);
+        let any = |hold| latch(ConditionKeys::default(), value::Kind::Integer(Default::default()), hold, 0);
         assert_eq!(play(any(0), "1 1 null 1 2? 1 2"), [0, 4, 5, 6]);
         assert_eq!(play(any(2), "1 2 3 . . 4 3 . ."), [4]);
     }

@@ -14,7 +14,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::child;
+use crate::os::child;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {

@@ -11,7 +11,8 @@ use reqwest::{
 };
 use tokio::{sync::OnceCell, time::timeout};
 
-use crate::{config::Webhook, retry_after};
+use super::config::Webhook;
+use crate::retry_after;
 
 /// The wait before the first retry. Each later one is twice the last.
 const FIRST_WAIT: Duration = Duration::from_secs(1);

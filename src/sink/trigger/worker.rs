@@ -5,18 +5,32 @@ use std::time::SystemTime;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{program, webhook};
-use crate::{
+use super::{
     config::{Action, TriggerConfig},
-    json,
-    proto::{Reading, TriggerStatus},
-    sink::report,
+    program, webhook,
 };
+use crate::{sink::report::report, spec::Reading};
 
 /// How many firings may wait behind one that is slow.
 const BACKLOG: usize = 256;
 
-/// Once dropped, it still finishes what it was sent, but starts no more retries.
+#[derive(Clone, Default)]
+pub struct TriggerStatus {
+    pub watch: String,
+    pub condition: String,
+    pub action: String,
+    pub fired: u64,
+    /// Firings whose program or request has yet to end.
+    pub pending: u64,
+    pub failures: u64,
+    /// The times that it was too far behind to act.
+    pub dropped: u64,
+    pub last_fired_at: Option<SystemTime>,
+    /// Why the last firing failed or was dropped, or else empty.
+    pub error: String,
+}
+
+/// A handle to the task. Once dropped, it still finishes what it was sent, but starts no more retries.
 pub(super) struct Worker {
     lines: mpsc::Sender<String>,
     status: watch::Sender<TriggerStatus>,
@@ -73,15 +87,15 @@ impl Worker {
     }
 
     pub fn send(&self, reading: &Reading) {
-        let Ok(place) = self.lines.try_reserve() else {
+        let Ok(permit) = self.lines.try_reserve() else {
             return self.count_dropped("it fires faster than its action ends; give it a cooldown");
         };
         self.status.send_modify(|status| {
             status.fired += 1;
             status.pending += 1;
-            status.last_fired_at = Some(SystemTime::now().into());
+            status.last_fired_at = Some(SystemTime::now());
         });
-        place.send(format!("{}\n", json::reading(reading)));
+        permit.send(format!("{}\n", reading.to_json()));
     }
 
     pub fn count_dropped(&self, why: &str) {

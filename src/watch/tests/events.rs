@@ -1,4 +1,5 @@
-use super::{subscription::BACKLOG, *};
+use super::*;
+use crate::events::BACKLOG;
 
 #[tokio::test(start_paused = true)]
 async fn a_late_subscriber_gets_the_old_value_as_stale_and_no_half_of_an_answer() {
@@ -45,11 +46,11 @@ async fn heartbeats_say_whether_the_value_still_holds() {
 #[tokio::test(start_paused = true)]
 async fn subscribers_share_events_and_get_only_their_watches() {
     let bench = Bench::new(config("health"), Model::eager());
-    let (mut one, mut two) = (bench.subscribe(), Subscription::new(&bench.hub, &["health".into()]).unwrap());
-    bench.hub.define(Arc::new(config("ammo")), false).unwrap();
+    let (mut one, mut two) = (bench.subscribe(), bench.bus.subscribe(&["health".into()]).unwrap());
+    bench.bus.define(Arc::new(config("ammo")), false).unwrap();
     assert_eq!((drain(&mut one).len(), drain(&mut two).len()), (2, 1));
     bench.show(shade(1)).await;
     assert!(Arc::ptr_eq(&one.ready().unwrap(), &two.ready().unwrap()));
-    let error = Subscription::new(&bench.hub, &["helth".into()]).err().unwrap();
+    let error = bench.bus.subscribe(&["helth".into()]).err().unwrap();
     assert_eq!(error.to_string(), r#"no watch is named "helth"; did you mean "health"?"#);
 }

@@ -20,7 +20,7 @@ fn one_level_in_one_pixel_opens_the_gate_unless_a_box_covers_it() {
         let seen = rect.intersect(Rect { x, y, width: 7, height: 7 }).unwrap();
         let placement = Placement { origin: (seen.x, seen.y), scale };
         let mut image = RgbImage::from_fn(seen.width * scale, seen.height * scale, |_, _| Rgb([9; 3]));
-        let mut gate = Gate::new(&WatchConfig { rect: Some(rect), ignore: ignore.clone(), ..config("a") });
+        let mut gate = Gate::new(&WatchSpec { rect: Some(rect), ignore: ignore.clone(), ..config("a") });
         let mut admits =
             |image: &RgbImage| gate.admit(&image.clone().into(), placement, Instant::now()).is_some();
         assert!(admits(&image) && !admits(&image));
@@ -52,7 +52,7 @@ fn the_same_bytes_in_another_shape_or_place_open_the_gate() {
 #[test]
 fn boxes_are_in_points_when_the_watch_has_no_rect() {
     let mut gate =
-        Gate::new(&WatchConfig { ignore: vec![Rect { x: 2, y: 2, width: 2, height: 2 }], ..config("a") });
+        Gate::new(&WatchSpec { ignore: vec![Rect { x: 2, y: 2, width: 2, height: 2 }], ..config("a") });
     let mut image = RgbImage::new(8, 8);
     for (at, opens) in [(0, true), (7, false), (3, true)] {
         image[(at, at)] = Rgb([1; 3]);

@@ -7,12 +7,12 @@ use super::{
 };
 use crate::{
     capture::Placement,
-    config::GateMode,
+    spec::GateMode,
     value::{Bounds, Kind, Value},
 };
 
-fn number(text_color: Option<[u8; 3]>) -> WatchConfig {
-    WatchConfig { kind: Kind::Integer(Bounds::default()), text_color, ..config("a") }
+fn number(text_color: Option<[u8; 3]>) -> WatchSpec {
+    WatchSpec { text_color, ..asking("a", "?", Kind::Integer(Bounds::default())) }
 }
 
 fn show(gate: &mut Gate, image: &RgbImage) -> Option<Admitted> {
@@ -20,11 +20,11 @@ fn show(gate: &mut Gate, image: &RgbImage) -> Option<Admitted> {
 }
 
 /// Whether the second picture is let through, once the first has been read as `value`.
-fn opens(config: &WatchConfig, value: impl Into<Value>, first: &RgbImage, second: &RgbImage) -> bool {
+fn opens(config: &WatchSpec, value: impl Into<Value>, first: &RgbImage, second: &RgbImage) -> bool {
     let mut gate = Gate::new(config);
     show(&mut gate, first)
         .unwrap()
-        .verdict
+        .feedback
         .give(&Answer { value: value.into(), ..answer(0, ServedBy::Model) });
     show(&mut gate, second).is_some()
 }
@@ -112,7 +112,7 @@ fn the_gate_stays_shut_on_a_tint_or_a_moving_background() {
         ];
         for (opened, (config, first, second)) in opened.iter_mut().zip(pairs) {
             *opened += u32::from(opens(config, 1, first, &second));
-            assert!(opens(&WatchConfig { gate: GateMode::Exact, ..config.clone() }, 1, first, &second));
+            assert!(opens(&WatchSpec { gate: GateMode::Exact, ..config.clone() }, 1, first, &second));
         }
     }
     assert!(opened[..2] == [0, 0] && opened[2] <= 10 && opened[3] <= 10, "{opened:?}");
@@ -133,11 +133,12 @@ fn text_a_few_levels_from_its_background_is_still_followed() {
 fn only_an_answer_of_figures_lets_a_text_watch_compare_glyphs() {
     let scene = clear_scene(&mut StdRng::seed_from_u64(1));
     let (first, red) = (scene.draw("1:30", 0), Scene { tint: ([255, 0, 0], 0.4), ..scene }.draw("1:30", 0));
-    assert!(!opens(&config("a"), "1:30", &first, &red));
+    let clock = asking("a", "What time is it?", Kind::Text);
+    assert!(!opens(&clock, "1:30", &first, &red));
     for answer in ["green", "2 people", "It is 1:30, and the light is green."] {
-        assert!(opens(&config("a"), answer, &first, &red), "{answer}");
+        assert!(opens(&clock, answer, &first, &red), "{answer}");
     }
-    assert!(opens(&WatchConfig { kind: Kind::Boolean, ..config("a") }, true, &first, &red));
+    assert!(opens(&asking("a", "?", Kind::Boolean), true, &first, &red));
 }
 
 #[test]
@@ -157,7 +158,7 @@ fn a_value_that_returns_is_sent_as_the_crop_that_was_read() {
     for value in 10..20 {
         show(&mut gate, &scene.draw(&value.to_string(), 0))
             .unwrap()
-            .verdict
+            .feedback
             .give(&answer(value, ServedBy::Model));
     }
     gate.forget();
@@ -180,7 +181,7 @@ fn a_reading_of_a_hard_frame_gives_way_to_a_clearer_frame() {
     let mut gate = Gate::new(&number(Some(scene.fill[0])));
     let unsure = Answer { confidence: Some(0.2), ..answer(42, ServedBy::Model) };
     let admitted = (0..10).filter_map(|time| show(&mut gate, &scene.draw("42", time)));
-    assert_eq!(admitted.map(|admitted| admitted.verdict.give(&unsure)).count(), 2);
+    assert_eq!(admitted.map(|admitted| admitted.feedback.give(&unsure)).count(), 2);
 }
 
 #[test]
@@ -204,7 +205,7 @@ fn an_ignored_box_does_not_spoil_a_tint() {
     let scene = clear_scene(&mut StdRng::seed_from_u64(1));
     let tinted = |text| Scene { tint: ([255, 0, 0], 0.3), ..scene.clone() }.draw(text, 0);
     let x = (2.4 * scene.height) as i32;
-    let config = WatchConfig { ignore: vec![Rect { x, y: 0, width: 99, height: 99 }], ..number(None) };
+    let config = WatchSpec { ignore: vec![Rect { x, y: 0, width: 99, height: 99 }], ..number(None) };
     assert!(!opens(&config, 42, &scene.draw("42 a", 0), &tinted("42 b")));
     assert!(opens(&config, 42, &scene.draw("42 a", 0), &tinted("43 b")));
 }
@@ -238,5 +239,5 @@ fn a_tolerated_crop_is_read_again_after_a_while_and_a_count_tolerates_none() {
         },
     );
     assert_eq!(opened, [(false, true), (false, false), (false, false), (true, true), (false, false)]);
-    assert!(opens(&WatchConfig { ask: "How many cars?".into(), ..number(None) }, 42, &plain, &tinted));
+    assert!(opens(&asking("a", "How many cars?", Kind::Integer(Bounds::default())), 42, &plain, &tinted));
 }

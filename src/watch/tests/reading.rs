@@ -16,7 +16,7 @@ async fn a_change_is_announced_then_streamed_then_read_and_a_still_crop_is_silen
         served_by_cache: 1,
         ..WatchCounters::default()
     };
-    assert_eq!(bench.hub.status()[0].counters, expected);
+    assert_eq!(bench.bus.status()[0].counters, expected);
     assert_eq!(bench.model.0.lock().calls[1].0.draft.as_deref(), Some("7"));
 }
 
@@ -74,10 +74,10 @@ async fn failures_back_off_even_while_the_screen_changes() {
         tokio::time::sleep(Duration::from_secs(seconds)).await;
         assert_eq!(bench.model.calls().len(), call + 2);
     }
-    assert!(bench.hub.status()[0].error.is_some());
+    assert!(bench.bus.status()[0].error.is_some());
     bench.model.finish(7);
     assert_eq!(bench.told().await, ["token 4", "read 3=4"]);
-    assert_eq!(bench.hub.status()[0].error, None);
+    assert_eq!(bench.bus.status()[0].error, None);
 }
 
 #[tokio::test(start_paused = true)]
@@ -96,7 +96,7 @@ async fn the_same_pixels_are_read_again_after_capture_recovers() {
 async fn a_black_source_is_never_described_but_a_black_crop_of_a_live_one_is_read() {
     let corner = Some(Rect { x: 0, y: 0, width: 2, height: 2 });
     for rect in [None, corner] {
-        let mut bench = Bench::new(WatchConfig { rect, ..config("a") }, Model::eager());
+        let mut bench = Bench::new(WatchSpec { rect, ..config("a") }, Model::eager());
         bench.show(shade(0)).await;
         assert_eq!(bench.told().await, ["Blank"]);
         assert_eq!(bench.model.calls(), []);

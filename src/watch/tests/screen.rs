@@ -7,7 +7,7 @@ use tokio::time::{sleep, timeout};
 use super::{super::schedule::Schedule, *};
 use crate::capture::{Listing, Shot, Unavailable};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 struct Desk {
@@ -51,11 +51,9 @@ impl Source for Desk {
 
 fn start() -> (Arc<Desk>, Watches) {
     let desk = Arc::new(Desk::default());
-    (desk.clone(), Watches::start(desk, Model::eager(), 40))
-}
-
-fn file(watches: &[WatchConfig]) -> Config {
-    Config { watches: watches.to_vec(), ..Config::default() }
+    let bus = Bus::new();
+    bus.skip_ids_below(40);
+    (desk.clone(), Watches::start(desk, Model::eager(), bus))
 }
 
 async fn until(condition: impl Fn() -> bool) {
@@ -64,11 +62,13 @@ async fn until(condition: impl Fn() -> bool) {
             sleep(Duration::from_millis(2)).await;
         }
     };
-    timeout(PATIENCE, poll).await.unwrap();
+    timeout(TIMEOUT, poll).await.unwrap();
 }
 
 fn fresh_ids(watches: &Watches) -> Option<Vec<u64>> {
     watches
+        .0
+        .bus
         .status()
         .into_iter()
         .map(|watch| Some(watch.reading.filter(|reading| !reading.stale)?.id))
@@ -78,8 +78,10 @@ fn fresh_ids(watches: &Watches) -> Option<Vec<u64>> {
 #[tokio::test]
 async fn a_hundred_watches_share_each_grab_and_reach_two_hundred_subscribers_in_order() {
     let (desk, watches) = start();
-    let subscribers: Vec<_> = (0..200).map(|_| watches.subscribe(&[]).unwrap()).collect();
-    watches.apply(&file(&(0..100).map(|n| config(&n.to_string())).collect::<Vec<_>>())).unwrap();
+    let subscribers: Vec<_> = (0..200).map(|_| watches.0.bus.subscribe(&[]).unwrap()).collect();
+    watches
+        .apply(&(0..100).map(|n| config(&n.to_string())).collect::<Vec<_>>(), &Exclusions::default())
+        .unwrap();
     until(|| fresh_ids(&watches).is_some() && desk.regions_in_grabs.lock().len() > 3).await;
     assert!(desk.regions_in_grabs.lock().iter().all(|&regions| regions == 100));
     watches.shutdown();
@@ -106,7 +108,7 @@ async fn a_pause_closes_the_source_and_its_end_gives_a_fresh_reading() {
     assert_eq!(watches.crop("a").await, Ok(shade(7)));
     watches.set_paused("a", false).unwrap();
     until(|| fresh_ids(&watches) == Some(vec![41])).await;
-    assert_eq!(watches.change(WatchConfig { ask: "other".into(), ..config("a") }).unwrap().reading, None);
+    assert_eq!(watches.change(asking("a", "other", Kind::Text)).unwrap().reading, None);
     watches.remove("a").unwrap();
     until(|| Arc::strong_count(&desk.open) == 1).await;
 }
@@ -114,11 +116,11 @@ async fn a_pause_closes_the_source_and_its_end_gives_a_fresh_reading() {
 #[tokio::test]
 async fn a_reload_touches_only_what_the_file_changed() {
     let (_desk, watches) = start();
-    watches.apply(&file(&[config("edited"), config("kept"), config("removed")])).unwrap();
+    watches.apply(&[config("edited"), config("kept"), config("removed")], &Exclusions::default()).unwrap();
     watches.add(config("of a client")).unwrap();
     until(|| fresh_ids(&watches).is_some()).await;
     let before = fresh_ids(&watches).unwrap();
-    watches.apply(&file(&[WatchConfig { ask: "other".into(), ..config("edited") }, config("kept")])).unwrap();
+    watches.apply(&[asking("edited", "other", Kind::Text), config("kept")], &Exclusions::default()).unwrap();
     until(|| fresh_ids(&watches).is_some()).await;
     assert_eq!(fresh_ids(&watches).unwrap(), [44, before[1], before[2]]);
 }
@@ -132,7 +134,7 @@ async fn a_grab_that_hangs_is_a_stall_and_its_end_gives_a_fresh_reading() {
     tokio::time::pause();
     until(|| fresh_ids(&watches).is_none()).await;
     tokio::time::resume();
-    assert_eq!(drain(&mut watches.subscribe(&[]).unwrap()), ["Stalled", "read 0=7 stale"]);
+    assert_eq!(drain(&mut watches.0.bus.subscribe(&[]).unwrap()), ["Stalled", "read 0=7 stale"]);
     drop(hang);
     until(|| fresh_ids(&watches) == Some(vec![41])).await;
 }
@@ -158,11 +160,11 @@ async fn a_source_that_panics_is_opened_again() {
 async fn a_source_that_stays_black_is_not_fetched_again() {
     for (rect, fetches) in [(None, 1), (Some(Rect { x: 0, y: 0, width: 2, height: 2 }), 2)] {
         let desk = Arc::new(Desk { is_black: true, ..Desk::default() });
-        let watches = Watches::start(desk.clone(), Model::eager(), 1);
-        watches.add(WatchConfig { rect, ..config("a") }).unwrap();
-        until(|| watches.status()[0].counters.frames > 10).await;
+        let watches = Watches::start(desk.clone(), Model::eager(), Bus::new());
+        watches.add(WatchSpec { rect, ..config("a") }).unwrap();
+        until(|| watches.0.bus.status()[0].counters.frames > 10).await;
         assert_eq!(
-            (&watches.status()[0].capture, desk.fetches.load(Relaxed)),
+            (&watches.0.bus.status()[0].capture, desk.fetches.load(Relaxed)),
             (&CaptureState::Blank, fetches)
         );
     }

@@ -1,8 +1,8 @@
 use super::*;
 use crate::capture::Frame;
 
-fn settling(milliseconds: u64) -> WatchConfig {
-    WatchConfig { settle: Duration::from_millis(milliseconds), ..config("a") }
+fn settling(milliseconds: u64) -> WatchSpec {
+    WatchSpec { settle: Duration::from_millis(milliseconds), ..config("a") }
 }
 
 /// Shows each picture for 100 ms, and gives all but the `changed` events.
@@ -23,7 +23,7 @@ async fn a_rolling_value_is_withheld_and_the_old_one_is_stale_meanwhile() {
     let mut bench = Bench::new(settling(200), Model::eager());
     assert_eq!(play(&mut bench, shades([1, 1, 1])).await, ["Live", "read 0=1"]);
     assert!(play(&mut bench, shades([2, 3, 3, 4, 4])).await.is_empty());
-    let status = bench.hub.status_of("a").unwrap();
+    let status = bench.bus.status_of("a").unwrap();
     assert!(status.pending && status.reading.is_some_and(|old| old.stale && old.value == 1));
     assert_eq!(play(&mut bench, shades([4, 4])).await, ["read 6=4"]);
 }

@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use clap::ValueEnum;
 use serde::Deserialize;
 
 use super::{super::gate::Gate, *};
@@ -24,6 +25,7 @@ struct Labelled {
     rect: Vec<i64>,
     #[serde(rename = "type")]
     kind: String,
+    question: String,
     #[serde(default)]
     choices: Vec<String>,
     text_color: Option<String>,
@@ -32,14 +34,14 @@ struct Labelled {
 
 /// How many different crops the model would get. Panics on a missed change.
 fn calls(region: &Labelled, frames: &[Picture]) -> usize {
-    let raw = RawWatch {
+    let raw = WatchKeys {
         name: region.name.clone(),
-        ask: "?".into(),
+        ask: region.question.clone(),
         rect: Some(region.rect.clone()),
-        kind: Some(region.kind.clone()),
+        kind: Some(ValueEnum::from_str(&region.kind, false).unwrap()),
         choices: region.choices.clone(),
         text_color: region.text_color.clone(),
-        ..RawWatch::default()
+        ..WatchKeys::default()
     };
     let config = raw.resolve().unwrap();
     let (mut gate, rect) = (Gate::new(&config), config.rect.unwrap());
@@ -49,9 +51,9 @@ fn calls(region: &Labelled, frames: &[Picture]) -> usize {
             gate.admit(&frame.crop(rect).unwrap(), Placement::unscaled(rect), Instant::now())
         {
             shown = *read.entry(admitted.crop.digest()).or_insert(truth);
-            admitted.verdict.give(&Answer { value: shown.clone(), ..answer(0, ServedBy::Model) });
+            admitted.feedback.give(&Answer { value: shown.clone(), ..answer(0, ServedBy::Model) });
         }
-        assert!(truth.is_null() || shown == truth, "{}, frame {at}: {shown} stands for {truth}", region.name);
+        assert!(shown == truth, "{}, frame {at}: {shown} stands for {truth}", region.name);
     }
     read.len()
 }
@@ -81,13 +83,11 @@ fn totals(traces: &Path) -> (usize, usize) {
 }
 
 #[test]
+#[cfg_attr(not(has = "traces"), ignore = "needs recordings in ../shared/traces or GLANCED_TRACES")]
 fn no_change_in_the_traces_is_missed_and_few_calls_are_wasted() {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/traces");
     let (traces, most_calls_a_value) =
         env::var_os("GLANCED_TRACES").map_or((shared, 1.25), |own| (PathBuf::from(own), 1.8));
-    if !traces.is_dir() {
-        return eprintln!("skipped: there are no traces in {}", traces.display());
-    }
     let (calls, values) = totals(&traces);
     println!("in all: {calls} calls, {values} values");
     assert!(

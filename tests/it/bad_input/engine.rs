@@ -1,6 +1,6 @@
 //! Settings, requests and model files that come near llama.cpp's asserts, which end the process.
 
-// The library's own fuzz targets use the rest of it.
+// Only the library's fuzz targets use the rest of this file.
 #[allow(dead_code)]
 #[path = "../../../src/fuzz/mutate.rs"]
 mod mutate;
@@ -66,8 +66,7 @@ async fn a_picture_of_any_shape_and_text_of_any_kind_answer_or_refuse() {
     }
 }
 
-/// Each key's and tensor's name in a GGUF file, and where it ends. What follows is its type and
-/// its value or shape.
+/// Finds each key's and tensor's name in a GGUF file, and the offset of the type, value or shape after it.
 fn names(file: &[u8]) -> Vec<(String, usize)> {
     let named = |at: usize| {
         let length = usize::try_from(u64::from_le_bytes(*file[at..].first_chunk()?)).ok()?;
@@ -79,7 +78,7 @@ fn names(file: &[u8]) -> Vec<(String, usize)> {
     (0..file.len().min(40_000)).filter_map(named).collect()
 }
 
-/// A daemon on a pair of GGUF files that a test may spoil while no model is loaded.
+/// A daemon on a pair of GGUF files that a test may damage while no model is loaded.
 struct Bench {
     home: Home,
     daemon: Daemon,
@@ -106,7 +105,7 @@ impl Bench {
         daemon
     }
 
-    /// Whether the model answered, or the last words of a daemon that died.
+    /// Returns whether the model answered, or the daemon's last output if it died.
     async fn try_with(&mut self, index: usize, file: &[u8]) -> Result<bool, String> {
         self.daemon.unload().await;
         self.home.write(Self::FILES[index], file);
@@ -132,7 +131,7 @@ async fn fuzz_llama_cpp_with_damaged_files() {
             let index = seed as usize % 2;
             let (key, end) = places[index].choose(&mut random).unwrap();
             let mut file = bench.sound[index].clone();
-            // The name's last letter, or a field after it.
+            // The damage hits the name's last letter, or a field after it.
             let at = if random.random_bool(0.2) {
                 end - 1
             } else {

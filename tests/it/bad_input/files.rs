@@ -101,7 +101,7 @@ async fn control_characters_in_an_answer_never_reach_the_terminal() {
     let _daemon = home.daemon(TINY_MODEL, "").await;
     let is_raw = |c: char| c.is_control() && !"\n\t".contains(c);
     let mut wrote_some = false;
-    // So hot a model writes any byte.
+    // At this temperature the model writes arbitrary bytes, including control characters.
     for seed in ["1", "2", "3"] {
         let ask = ["ask", "--temperature", "50", "--seed", seed, "Hello?"];
         let (plain, json) = (home.run(&ask).await, home.run(&[&ask[..], &["--json"]].concat()).await);

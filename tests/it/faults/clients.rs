@@ -35,7 +35,7 @@ async fn await_removal(events: &mut Events) {
 async fn a_client_that_never_reads_holds_up_nobody_and_is_told_what_it_lost() {
     let home = Home::new();
     let mut daemon = home.daemon(TINY_MODEL, "").await;
-    // A narrow window leaves the backlog with the daemon, and not in this client's buffers.
+    // A small HTTP/2 flow-control window keeps the backlog in the daemon, not in this client's buffers.
     let endpoint = Endpoint::from_shared(format!("unix://{}", home.socket().display())).unwrap();
     let mut deaf = Client::new(endpoint.initial_stream_window_size(64).connect().await.unwrap());
     let mut unread = Events(deaf.subscribe(SubscribeRequest::default()).await.unwrap().into_inner());

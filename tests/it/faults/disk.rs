@@ -1,4 +1,4 @@
-//! A disk that takes no more, and `kill -9` in the middle of a write.
+//! A full disk, and `kill -9` in the middle of a write.
 
 use std::{fs, path::Path};
 
@@ -81,7 +81,7 @@ async fn an_import_that_is_killed_is_swept_up_and_done_again() {
     };
     eventually("a kill in mid-import", caught).await;
 
-    // Even if that model is never used again.
+    // The leftovers are removed even if that model is never used again.
     home.copy_model("qwen35");
     home.daemon("./model", "").await.process.await_stderr("is ready").await;
     assert!(!imports_hold(&home, UNSAVED));

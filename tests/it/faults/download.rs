@@ -1,4 +1,4 @@
-//! A model that does not arrive whole, and where one that does is kept.
+//! Interrupted downloads, and where a finished download is stored.
 
 use std::{fs, path::Path, sync::Arc};
 
@@ -25,7 +25,7 @@ const MODEL: &str = "someone/tiny";
 struct Hub {
     /// Sends nothing past the middle of a file.
     flaky: bool,
-    /// The first byte of each part of the projector that it sent. That file is fetched first.
+    /// The start offset of each response for the projector's file, which is downloaded first.
     starts: Vec<usize>,
     authorization: Option<String>,
 }

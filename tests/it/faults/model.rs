@@ -1,4 +1,4 @@
-//! A model that fails in mid-answer, is corrupt, is overwritten, or is unloaded under its answers.
+//! A model that fails in mid-answer, is corrupt, is overwritten, or is unloaded while it answers.
 
 use std::{fs, path::Path};
 
@@ -13,8 +13,8 @@ use crate::{
     support::{Daemon, Home, TINY_MODEL, assert_refused, eventually, final_error, pattern, question},
 };
 
-/// Puts NaN in the embedding of each token with a digit or a capital. If the output matrix is
-/// `sound`, the model works until it has written one.
+/// Puts NaN in the embedding of each token with a digit or a capital. With `sound`, the output matrix is left
+/// intact, so the model works until it has written such a token.
 fn poison(home: &Home, sound: bool) {
     const ROW_BYTES: usize = 128 * 2;
     const EMBEDDINGS: &str = "model.language_model.embed_tokens.weight";

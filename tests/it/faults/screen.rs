@@ -1,4 +1,4 @@
-//! The X server, the window and the clock.
+//! Faults of the X server, the window and the clock.
 
 use std::{fs, os::unix::fs::FileExt, path::Path, time::SystemTime};
 
@@ -95,7 +95,7 @@ async fn a_change_that_the_x_server_does_not_report_is_found() {
         home.daemon(TINY_MODEL, "max_tokens = 4\n[[watch]]\nname = 'a'\nask = 'What?'\nevery = '50ms'").await;
     let first = eventually("a reading", async || current(&daemon).await).await;
 
-    // This draws behind the server's back, as a driver can. The file ends with the pixels.
+    // Writing to the framebuffer file bypasses the X server, as a driver can. Its pixels come last.
     let framebuffer = fs::File::options().write(true).open(home.path("Xvfb_screen0")).unwrap();
     let rows = [0x40; 64 * 4 * 16];
     framebuffer.write_all_at(&rows, framebuffer.metadata().unwrap().len() - rows.len() as u64).unwrap();
@@ -124,7 +124,7 @@ async fn the_clock_jumps_an_hour_either_way() {
     for hours in [1, -1] {
         home.write("next", format!("{hours:+}h"));
         fs::rename(home.path("next"), &clock).unwrap();
-        // The look after this one began after the jump.
+        // The capture for the next reading may predate the clock's jump, but the one after it cannot.
         window.show("0");
         ids.push(events.reading().await.id);
         window.show(&hours.to_string());

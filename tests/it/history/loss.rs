@@ -1,4 +1,4 @@
-//! What must not cost the history a reading: other configs, a wrong clock, and mishaps to its files.
+//! The history must lose no reading to another config, a wrong clock or damage to its files.
 
 use std::{
     env::consts::ARCH,
@@ -48,7 +48,7 @@ async fn only_a_config_that_names_a_shorter_retention_shortens_the_history() {
     }
 
     let mut daemon = start(&home, "").await;
-    // The first part of `max_readings = 1000000`.
+    // This is a half-written save of `max_readings = 1000000`.
     home.write("next", format!("{SCORE}{FILE}max_readings = 10"));
     fs::rename(home.path("next"), home.path("config.toml")).unwrap();
     daemon.process.await_stderr("reloaded").await;
@@ -150,7 +150,7 @@ async fn a_damaged_history_is_not_written_to() {
     let mut daemon = start(&home, "").await;
     read(&daemon, &window, &[]).await;
     ids(&home, &["--limit", "1"]).await;
-    // Pages of old readings, which storing a new one does not touch.
+    // Damage pages of old readings, which storing a new reading does not touch.
     let file = File::options().write(true).open(home.path("old.db")).unwrap();
     file.write_all_at(&[0xff; 16_384], file.metadata().unwrap().len() / 8192 * 4096).unwrap();
     let damaged = fs::read(home.path("old.db")).unwrap();

@@ -48,7 +48,7 @@ async fn passing_faults_are_retried_no_sooner_than_the_server_asks() {
     assert_eq!(daemon.counters().await.retries, 3);
 }
 
-/// Answers one request as if it kept the connection, and hangs up once the next has been sent on it.
+/// Answers one request with keep-alive, and closes the connection once the next request arrives on it.
 async fn answer_once(connection: TcpStream) -> std::io::Result<u8> {
     let (mut connection, mut head) = (BufReader::new(connection), String::new());
     while connection.read_line(&mut head).await? > "\r\n".len() {}

@@ -14,12 +14,13 @@ use tonic::Code;
 use super::*;
 
 /// `scripts/setup.sh` installs one in the target folder.
-fn program(home: &Home) -> Option<PathBuf> {
+fn program(home: &Home) -> PathBuf {
     let installed = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("llama.cpp/bin/llama-server");
     let runs = |program: &PathBuf| home.program(program).arg("--version").spawn().is_ok();
     env::var_os("LLAMA_SERVER")
         .map(PathBuf::from)
         .or_else(|| [installed, "llama-server".into()].into_iter().find(runs))
+        .expect("llama-server is missing: `make test` installs it with micromamba")
 }
 
 async fn imported_files(home: &Home, model: &str) -> Vec<String> {
@@ -78,14 +79,12 @@ fn types() -> [(proto::AskRequest, Value); 6] {
     ]
 }
 
-/// The tiny model writes gibberish, so whatever has the right form was held to it by the server.
+/// The tiny model writes gibberish, so an answer of the right form shows that the server constrained it.
 #[tokio::test]
+#[cfg_attr(not(has = "llama-server"), ignore = "needs llama-server, which `make test` looks for")]
 async fn a_real_server_streams_holds_each_type_and_refuses_what_it_cannot_take() {
     let home = Home::new().with_env("GLANCED_API_KEY", KEY);
-    let Some(program) = program(&home) else {
-        return eprintln!("skipped: there is no llama-server, and no micromamba to install it with");
-    };
-    let (_server, daemon) = serve(&home, program, TINY_MODEL).await;
+    let (_server, daemon) = serve(&home, program(&home), TINY_MODEL).await;
 
     for (request, right) in types() {
         let answer = daemon.ask(proto::AskRequest { min_confidence: Some(0.0), ..request }).await.unwrap();
@@ -103,7 +102,7 @@ async fn a_real_server_streams_holds_each_type_and_refuses_what_it_cannot_take()
     );
     assert_eq!(daemon.counters().await.retries, 0);
 
-    // Left free, it writes bytes that are not UTF-8, on which the server fails.
+    // Without a constraint, the model writes bytes that are not UTF-8, on which the server fails.
     let url = daemon.status().await.model.unwrap().remote.unwrap().url;
     let home = Home::new().with_env("GLANCED_API_KEY", KEY);
     let daemon = super::daemon(&home, &url, "extra = { grammar = 'root ::= [a-z]{99}' }").await;
@@ -122,7 +121,7 @@ async fn a_real_server_streams_holds_each_type_and_refuses_what_it_cannot_take()
 #[ignore = "takes many minutes without an optimised llama-server: name one in LLAMA_SERVER"]
 async fn a_real_model_on_a_real_server_reads_each_type() {
     let home = Home::new().with_env("GLANCED_API_KEY", KEY);
-    let (_server, daemon) = serve(&home, program(&home).expect("a llama-server"), REAL_MODEL).await;
+    let (_server, daemon) = serve(&home, program(&home), REAL_MODEL).await;
     let written = [("007", 7), ("1,250", 1250)];
     let written = written.map(|(text, right)| {
         (showing(text, "What number is shown?", Some(of_kind(Kind::Integer))), json!(right))

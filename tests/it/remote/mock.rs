@@ -39,7 +39,7 @@ pub struct Call {
     reply: oneshot::Sender<Response>,
 }
 
-/// An answer under way. Dropping it ends the body in good order.
+/// A response that is being streamed. Dropping it ends the body cleanly.
 pub struct Stream(mpsc::UnboundedSender<io::Result<String>>);
 
 impl Mock {

@@ -1,4 +1,4 @@
-//! What is sent, and what is made of a sound reply.
+//! The requests that are sent to the server, and how a valid reply is interpreted.
 
 use axum::Json;
 use futures::future::join_all;
@@ -203,7 +203,7 @@ async fn replay_sends_only_what_passes_the_gate_and_the_cache() {
     for (frame, seed) in [1, 1, 2, 1].into_iter().enumerate() {
         home.write(&format!("frames/{frame}.png"), encode(&pattern(seed), ImageFormat::Png));
     }
-    // The name is the server's, although a folder here has it too.
+    // The name refers to the server's model, although a local folder has the same name.
     home.write("config.toml", "model = 'frames'\n[[watch]]\nname = 'a'\nask = 'What is happening?'");
     let replay =
         home.spawn(&["replay", "frames", "--json", "--config", "config.toml", "--remote", &server.url]);

@@ -1,4 +1,4 @@
-//! Reloads that change who answers.
+//! Config reloads that switch the model or the server.
 
 use glanced::proto::model::State;
 use tokio::join;

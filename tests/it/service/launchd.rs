@@ -6,7 +6,7 @@ const AGENT: &str = "Library/LaunchAgents/local.glanced.plist";
 const APP: &str = "Applications/glanced.app/Contents";
 const PRINT: &str = "launchctl print gui/UID/local.glanced";
 
-/// Through Python's parser, which owes nothing to the code that wrote the file.
+/// Parses the plist with Python, which is independent of the code that wrote it.
 fn plist(path: &Path) -> Value {
     let script = "import json, plistlib, sys; print(json.dumps(plistlib.load(open(sys.argv[1], 'rb'))))";
     let read = std::process::Command::new("python3").args(["-c", script]).arg(path).output().unwrap();

@@ -29,7 +29,7 @@ impl MockHub {
         self.refusing.cancel();
     }
 
-    /// A home that knows no other hub, and has downloaded nothing.
+    /// A home folder that uses this hub, and has downloaded nothing.
     pub fn home(&self) -> Home {
         Self::home_for(&self.url)
     }

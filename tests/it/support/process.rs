@@ -12,7 +12,7 @@ use tokio::{
 
 use super::patiently;
 
-/// Killed when dropped.
+/// A child process, which is killed when this is dropped.
 pub struct Process {
     child: Child,
     stdout: watch::Receiver<String>,
@@ -38,7 +38,7 @@ impl Process {
         kill_process(Pid::from_raw(self.child.id().unwrap() as i32).unwrap(), signal).unwrap();
     }
 
-    /// Looks only past what it found the last time.
+    /// Searches only the output that follows the previous match.
     #[cfg(target_os = "linux")]
     pub async fn await_stdout(&mut self, text: &str) {
         let from = self.awaited;

@@ -39,8 +39,8 @@ impl Xvfb {
         Self::try_start(screen, options).expect("Xvfb did not start")
     }
 
-    /// A server that can be killed and restarted. Any other takes the lowest free number, which
-    /// another test's server could take while it is down.
+    /// Starts a server that can be killed and restarted. It takes a random display number, since another
+    /// test's server could take the lowest free one while this is down.
     pub fn start_restartable() -> Self {
         let number = || format!(":{}", rand::random_range(1000..30_000));
         (0..20).find_map(|_| Self::try_start(FULL_HD, &[&number()])).expect("Xvfb did not start")
@@ -181,7 +181,7 @@ impl TestWindow {
         x.clear_area(false, self.id, 0, 0, 0, 0).unwrap().check().unwrap();
     }
 
-    /// Draws `[x, y, width, height]` in a pixel value, once: it is lost if the server forgets it.
+    /// Fills `[x, y, width, height]` with a pixel value. The server does not redraw it after an expose.
     pub fn fill(&self, [x, y, width, height]: [i32; 4], pixel: u32) {
         let pen =
             GcontextWrapper::create_gc(&self.x, self.id, &CreateGCAux::new().foreground(pixel)).unwrap();

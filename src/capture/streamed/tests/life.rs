@@ -1,4 +1,5 @@
 use super::*;
+use std::time::Duration;
 
 const SECOND: Duration = Duration::from_secs(1);
 

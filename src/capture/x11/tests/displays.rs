@@ -177,7 +177,7 @@ fn xwaylands_root_is_never_a_picture_but_its_windows_are() {
 #[test]
 fn a_missing_display_variable_is_explained() {
     for (wayland, state) in [(true, State::Unsupported), (false, State::Disconnected)] {
-        let why = X11Screen::at(Address { display: None, wayland, patience: GENEROUS }, Duration::MAX)
+        let why = X11Screen::at(Address { display: None, wayland, timeout: GENEROUS }, Duration::MAX)
             .list()
             .unwrap_err();
         assert_eq!((why.state, why.message.contains("Wayland")), (state, wayland));

@@ -25,7 +25,7 @@ fn a_hung_server_is_stalled_and_never_unchanged() {
     let server = Xvfb::start();
     let window = server.window("hud", [0, 0, 80, 40]);
     let shown = shot_of(&window.show("1"));
-    let address = Address { patience: Duration::from_secs(2), ..address(&server) };
+    let address = Address { timeout: Duration::from_secs(2), ..address(&server) };
     let mut watcher = Watcher::new(&X11Screen::at(address, Duration::MAX), Target::Window("hud".into()), &[]);
     watcher.wait_for(&shown);
     server.freeze();

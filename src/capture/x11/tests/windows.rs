@@ -5,7 +5,7 @@ use x11rb::{
         shape::{ConnectionExt as _, SK, SO},
         xproto::{
             AtomEnum, ClipOrdering, ConfigureWindowAux, ConnectionExt as _, CreateWindowAux, EventMask,
-            PropMode,
+            PropMode, Rectangle,
         },
     },
     wrapper::ConnectionExt as _,

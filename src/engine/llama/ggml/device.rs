@@ -1,4 +1,4 @@
-//! What computes a graph: the CPU's threads, or a GPU.
+//! The devices that compute a graph: a pool of CPU threads, or a GPU.
 #![allow(unsafe_code)]
 
 use std::{ptr, ptr::NonNull, rc::Rc};
@@ -7,21 +7,21 @@ use llama_cpp_sys_2 as sys;
 
 use crate::engine::{EngineError, llama::backend};
 
-/// Threads spin for about a millisecond after a pass, which spans the gap between two steps.
-/// ggml's default of 50 would burn a core long after each answer.
+/// ggml's polling level. At 1, threads spin for about a millisecond after a pass, which spans the gap between
+/// two decoding steps. The default of 50 would keep a core busy long after each answer.
 const POLL: u32 = 1;
 /// `GGML_MAX_N_THREADS`.
-const MOST_THREADS: u32 = 512;
+const MAX_THREADS: u32 = 512;
 
-/// Kept between passes. ggml would otherwise start and join its threads for each token.
-pub struct Threads {
+/// A thread pool that outlives each pass. ggml would otherwise start and join its threads for each token.
+pub struct ThreadPool {
     raw: NonNull<sys::ggml_threadpool>,
     count: i32,
 }
 
-impl Threads {
+impl ThreadPool {
     pub fn start(count: u32) -> Result<Self, EngineError> {
-        let count = count.clamp(1, MOST_THREADS) as i32;
+        let count = count.clamp(1, MAX_THREADS) as i32;
         // SAFETY: the call only reads the parameters.
         let raw = unsafe {
             let mut params =
@@ -41,7 +41,7 @@ impl Threads {
     }
 }
 
-impl Drop for Threads {
+impl Drop for ThreadPool {
     fn drop(&mut self) {
         // SAFETY: everything that computes on the pool holds an `Rc` of it, so nothing is left.
         unsafe { sys::ggml_threadpool_free(self.as_ptr()) }
@@ -50,13 +50,13 @@ impl Drop for Threads {
 
 pub struct Device {
     raw: NonNull<sys::ggml_backend>,
-    /// Absent on a GPU.
-    threads: Option<Rc<Threads>>,
+    /// This is `None` on a GPU.
+    threads: Option<Rc<ThreadPool>>,
 }
 
 impl Device {
-    /// The GPU that the decoder uses, or else the CPU.
-    pub fn open(threads: Rc<Threads>) -> Result<Self, EngineError> {
+    /// Opens the GPU that the decoder uses, or else the CPU.
+    pub fn open(threads: Rc<ThreadPool>) -> Result<Self, EngineError> {
         let gpu = backend::gpu();
         // SAFETY: devices live as long as the process. Either call returns null on failure.
         let raw = unsafe {
@@ -81,7 +81,7 @@ impl Device {
         self.threads.is_some()
     }
 
-    /// AMD's cores multiply BF16 at twice the rate of widened F16, and Intel's at half of it.
+    /// Whether BF16 weights beat F16 ones. They are twice as fast on AMD's CPUs, and half as fast on Intel's.
     pub fn prefers_bf16(&self) -> bool {
         // Of the two, only AMD has SSE4a.
         #[cfg(target_arch = "x86_64")]

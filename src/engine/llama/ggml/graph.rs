@@ -13,19 +13,19 @@ use llama_cpp_sys_2 as sys;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Device, Tensor, Weights,
+    Device, DeviceWeights, Tensor,
     tensor::{self, Arena},
 };
 use crate::{
     engine::{EngineError, llama::backend},
-    model::gguf::Kind,
+    model::gguf::GgmlType,
 };
 
 type Inputs = HashMap<&'static str, *mut sys::ggml_tensor>;
 
 pub struct Builder<'a> {
     arena: &'a Arena,
-    weights: &'a Weights,
+    weights: &'a DeviceWeights,
     inputs: RefCell<Inputs>,
 }
 
@@ -38,10 +38,10 @@ impl<'a> Builder<'a> {
         self.weights.tensors.get(name).map(|&raw| Tensor { raw, arena: self.arena })
     }
 
-    /// The result must depend on it. It keeps its values from run to run.
-    pub fn input(&self, name: &'static str, kind: Kind, sizes: [usize; 4]) -> Tensor<'a> {
+    /// Adds an input, which keeps its values between runs. The graph's result must depend on it.
+    pub fn input(&self, name: &'static str, kind: GgmlType, sizes: [usize; 4]) -> Tensor<'a> {
         let input = self.arena.tensor(kind, sizes);
-        // SAFETY: the tensor is alive. The memory of an output is never used for anything else.
+        // SAFETY: the tensor is alive. Marking it as an output stops ggml from reusing its memory.
         unsafe {
             sys::ggml_set_input(input.raw);
             sys::ggml_set_output(input.raw);
@@ -57,13 +57,13 @@ pub struct Graph {
     inputs: Inputs,
     result: *mut sys::ggml_tensor,
     _arena: Arena,
-    weights: Rc<Weights>,
+    weights: Rc<DeviceWeights>,
 }
 
 impl Graph {
-    /// `describe` makes at most `operations` tensors, and returns a contiguous one of `f32`.
+    /// Builds a graph. `describe` may make `operations` tensors, and must return a contiguous `f32` one.
     pub fn new(
-        weights: Rc<Weights>,
+        weights: Rc<DeviceWeights>,
         operations: usize,
         describe: impl for<'a> FnOnce(&Builder<'a>) -> Tensor<'a>,
     ) -> Result<Self, EngineError> {
@@ -98,13 +98,13 @@ impl Graph {
         unsafe { sys::ggml_gallocr_get_buffer_size(self.memory.as_ptr(), 0) }
     }
 
-    /// Writes to an input, from this element of it.
+    /// Writes values to an input, starting at element `start`.
     pub fn write<T: bytemuck::Pod>(&mut self, input: &str, start: usize, values: &[T]) {
         // SAFETY: `new` gave the input its memory.
         unsafe { tensor::write(self.inputs[input], start * size_of::<T>(), bytemuck::cast_slice(values)) }
     }
 
-    /// Returns false if it was cancelled. A GPU finishes sooner than it could be stopped.
+    /// Runs the graph, and returns false if it was cancelled. Only a CPU stops early, as a GPU is quick.
     pub fn run(&mut self, cancel: &CancellationToken) -> Result<bool, EngineError> {
         let device = self.weights.device();
         // SAFETY: the graph has its memory. Only a CPU back end gets the callback, and it is called
@@ -122,7 +122,7 @@ impl Graph {
         }
     }
 
-    /// Part of the last run's result.
+    /// Copies `length` elements of the last run's result, from element `start`.
     pub fn read(&self, start: usize, length: usize) -> Vec<f32> {
         let mut values = vec![0.0; length];
         let (offset, bytes) = (start * size_of::<f32>(), size_of_val(&*values));

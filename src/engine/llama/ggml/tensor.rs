@@ -1,4 +1,4 @@
-//! Operations, which describe a result and compute nothing. Sizes are listed from the innermost.
+//! Tensor operations. Each adds a node to a graph and computes nothing. Sizes are listed innermost first.
 //!
 //! ggml aborts on shapes that do not fit, so a model's shapes are checked before it is loaded.
 #![allow(unsafe_code)]
@@ -8,9 +8,9 @@ use std::ptr::{self, NonNull};
 use llama_cpp_sys_2 as sys;
 
 use super::Device;
-use crate::model::gguf::Kind;
+use crate::model::gguf::GgmlType;
 
-/// Holds the descriptions of tensors, and of one graph. Their values lie elsewhere.
+/// A `ggml_context`, which holds the metadata of tensors and of one graph, but not their values.
 pub(super) struct Arena(NonNull<sys::ggml_context>);
 
 impl Arena {
@@ -28,9 +28,9 @@ impl Arena {
         self.0.as_ptr()
     }
 
-    pub fn tensor(&self, kind: Kind, sizes: [usize; 4]) -> Tensor<'_> {
+    pub fn tensor(&self, kind: GgmlType, sizes: [usize; 4]) -> Tensor<'_> {
         let sizes = sizes.map(|size| size as i64);
-        // SAFETY: the arena is alive, and `Kind` is a type that ggml knows.
+        // SAFETY: the arena is alive, and `GgmlType` is a type that ggml knows.
         let raw = unsafe { sys::ggml_new_tensor(self.as_ptr(), kind.code(), 4, sizes.as_ptr()) };
         Tensor { raw, arena: self }
     }
@@ -53,7 +53,7 @@ pub(super) unsafe fn write(tensor: *mut sys::ggml_tensor, offset: usize, bytes: 
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
     pub(super) raw: *mut sys::ggml_tensor,
-    /// Where the results of operations on it go.
+    /// The arena in which the results of operations on this tensor are allocated.
     pub(super) arena: &'a Arena,
 }
 
@@ -80,8 +80,8 @@ impl Tensor<'_> {
         apply!(ggml_mul(self, other.raw))
     }
 
-    /// Each row of `self` against each row of `matrix`.
-    pub fn through(self, matrix: Self) -> Self {
+    /// Multiplies `self` by the transpose of `matrix`, as a linear layer does.
+    pub fn matmul(self, matrix: Self) -> Self {
         apply!(ggml_mul_mat(matrix, self.raw))
     }
 
@@ -97,48 +97,39 @@ impl Tensor<'_> {
         apply!(ggml_gelu_erf(self))
     }
 
-    /// The same values, in rows of this length.
-    pub fn in_rows_of(self, length: usize) -> Self {
+    /// Reshapes the tensor to rows of this length.
+    pub fn reshape_rows(self, length: usize) -> Self {
         let values: i64 = self.description().ne.iter().product();
         apply!(ggml_reshape_2d(self, length as i64, values / length as i64))
     }
 
-    /// Attention within each stretch of `length` rows. A row of `self` is a query, a key and a value.
+    /// Runs self-attention within each group of `length` rows. A row holds a query, a key and a value.
     pub fn self_attention(self, heads: usize, length: usize, mask: Option<Self>, device: &Device) -> Self {
         let sys::ggml_tensor { ne: [row, rows, ..], nb: [_, stride, ..], .. } = self.description();
         let (width, heads) = (row / 3, heads as i64);
-        let (size, stretches, bytes) = (width / heads, rows / length as i64, stride / 3);
+        let (size, groups, bytes) = (width / heads, rows / length as i64, stride / 3);
         let [query, key, value] = [0, 1, 2].map(|part| {
-            let (head, stretch, start) = (bytes / heads as usize, stride * length, part * bytes);
-            let part = apply!(ggml_view_4d(
-                self,
-                size,
-                heads,
-                length as i64,
-                stretches,
-                head,
-                stride,
-                stretch,
-                start
-            ));
+            let (head, group, start) = (bytes / heads as usize, stride * length, part * bytes);
+            let length = length as i64;
+            let part = apply!(ggml_view_4d(self, size, heads, length, groups, head, stride, group, start));
             apply!(ggml_permute(part, 0, 2, 1, 3))
         });
         let (mask, scale) = (mask.map_or(ptr::null_mut(), |mask| mask.raw), (size as f32).sqrt().recip());
 
-        let [short_key, short_value] = [key, value].map(|part| apply!(ggml_cast(part, sys::GGML_TYPE_F16)));
-        let fused = apply!(ggml_flash_attn_ext(query, short_key.raw, short_value.raw, mask, scale, 0.0, 0.0));
+        let [f16_key, f16_value] = [key, value].map(|part| apply!(ggml_cast(part, sys::GGML_TYPE_F16)));
+        let fused = apply!(ggml_flash_attn_ext(query, f16_key.raw, f16_value.raw, mask, scale, 0.0, 0.0));
         // SAFETY: the tensor and the device are alive.
         let can_fuse = unsafe {
             sys::ggml_prec_set_acc(fused.raw, sys::GGML_PREC_F32);
             sys::ggml_backend_supports_op(device.as_ptr(), fused.raw)
         };
         if can_fuse {
-            return fused.in_rows_of(width as usize);
+            return fused.reshape_rows(width as usize);
         }
-        // A GPU has the fused kernel only for the usual sizes of head.
-        let scores = apply!(ggml_cont(query)).through(apply!(ggml_cont(key)));
-        let turned = apply!(ggml_transpose(value));
-        let mixed = apply!(ggml_soft_max_ext(scores, mask, scale, 0.0)).through(apply!(ggml_cont(turned)));
+        // The fallback is unfused attention, since a GPU has the fused kernel only for common head sizes.
+        let scores = apply!(ggml_cont(query)).matmul(apply!(ggml_cont(key)));
+        let transposed = apply!(ggml_transpose(value));
+        let mixed = apply!(ggml_soft_max_ext(scores, mask, scale, 0.0)).matmul(apply!(ggml_cont(transposed)));
         let by_row = apply!(ggml_permute(mixed, 0, 2, 1, 3));
         apply!(ggml_cont_2d(by_row, width, rows))
     }

@@ -9,28 +9,28 @@ use super::{
     Device,
     tensor::{self, Arena},
 };
-use crate::{engine::EngineError, model::gguf::Kind};
+use crate::{engine::EngineError, model::gguf::GgmlType};
 
-/// A matrix, or with one row a vector.
-pub struct Layout {
+/// Describes a matrix to allocate. A vector is a matrix with one row.
+pub struct MatrixSpec {
     pub name: String,
-    pub kind: Kind,
+    pub kind: GgmlType,
     pub rows: usize,
     pub columns: usize,
 }
 
-pub struct Weights {
+pub struct DeviceWeights {
     buffer: NonNull<sys::ggml_backend_buffer>,
     pub(super) tensors: HashMap<String, *mut sys::ggml_tensor>,
     _arena: Arena,
     pub(super) device: Rc<Device>,
 }
 
-impl Weights {
-    /// Their values are undefined until each is written.
-    pub fn allocate(device: Rc<Device>, layouts: &[Layout]) -> Result<Self, EngineError> {
+impl DeviceWeights {
+    /// Allocates the tensors. Their values are undefined until each is written.
+    pub fn allocate(device: Rc<Device>, layouts: &[MatrixSpec]) -> Result<Self, EngineError> {
         let arena = Arena::new(layouts.len());
-        let tensor = |layout: &Layout| arena.tensor(layout.kind, [layout.columns, layout.rows, 1, 1]).raw;
+        let tensor = |layout: &MatrixSpec| arena.tensor(layout.kind, [layout.columns, layout.rows, 1, 1]).raw;
         let tensors = layouts.iter().map(|layout| (layout.name.clone(), tensor(layout))).collect();
         // SAFETY: both are alive. The call returns null on failure.
         let buffer = unsafe { sys::ggml_backend_alloc_ctx_tensors(arena.as_ptr(), device.as_ptr()) };
@@ -53,7 +53,7 @@ impl Weights {
     }
 }
 
-impl Drop for Weights {
+impl Drop for DeviceWeights {
     fn drop(&mut self) {
         // SAFETY: graphs hold an `Rc` of their weights, so none is left.
         unsafe { sys::ggml_backend_buffer_free(self.buffer.as_ptr()) }

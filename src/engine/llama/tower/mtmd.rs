@@ -24,12 +24,12 @@ use crate::{
     picture::Picture,
 };
 
-/// About one layer of the tower.
+/// How often a run checks for cancellation. This is about one layer of the tower.
 const NODES_BETWEEN_CHECKS: u32 = 32;
 
 pub struct Mtmd {
     raw: NonNull<sys::mtmd_context>,
-    /// Pixels along one side of a soft token.
+    /// The side of the square of pixels that one image token covers.
     token_side: u32,
     interrupt: Rc<Interrupt>,
     model: Arc<Model>,
@@ -55,9 +55,9 @@ impl Mtmd {
         // mtmd always preprocesses. These bounds make it leave our views as they are.
         params.image_min_tokens = 1;
         params.image_max_tokens = limits::IMAGE_TOKENS.most as i32;
-        // A GPU finishes a view sooner than it could be stopped.
+        // Only a CPU run can be cancelled. A GPU finishes a view sooner than it could be stopped.
         if !on_gpu {
-            params.cb_eval = Some(keep_going);
+            params.cb_eval = Some(eval_callback);
             params.cb_eval_user_data = Rc::as_ptr(&interrupt).cast_mut().cast();
         }
         let file = backend::c_path(path)?;
@@ -78,7 +78,8 @@ impl Mtmd {
         let chunk = chunks.first_image().filter(|&(_, length)| length == tokens && tokens > 0);
         let (chunk, _) = chunk.ok_or_else(|| EngineError(format!("the tower cannot take a {view:?}")))?;
         self.interrupt.cancel.replace(cancel.clone());
-        // Pauses part nodes that ggml would fuse, so every run must pause at the same ones.
+        // A pause keeps ggml from fusing two nodes, so for equal results every run must pause at the same
+        // ones.
         self.interrupt.nodes.set(0);
         // SAFETY: the chunk came from this context, and `chunks` keeps it alive.
         let code = unsafe { sys::mtmd_encode_chunk(self.raw.as_ptr(), chunk) };
@@ -124,8 +125,8 @@ impl Drop for Mtmd {
     }
 }
 
-/// ggml first asks of each node whether to pause after it, and at each pause whether to go on.
-unsafe extern "C" fn keep_going(_: *mut sys::ggml_tensor, asking: bool, interrupt: *mut c_void) -> bool {
+/// ggml calls this with `asking` to learn whether to pause after a node, then at a pause whether to go on.
+unsafe extern "C" fn eval_callback(_: *mut sys::ggml_tensor, asking: bool, interrupt: *mut c_void) -> bool {
     // SAFETY: this is the tower's `Interrupt`, and ggml calls back on the thread that called it.
     let interrupt = unsafe { &*interrupt.cast::<Interrupt>() };
     if asking {
@@ -138,7 +139,7 @@ unsafe extern "C" fn keep_going(_: *mut sys::ggml_tensor, asking: bool, interrup
 struct Chunks(*mut sys::mtmd_input_chunks);
 
 impl Chunks {
-    /// mtmd wraps a view in markers of its own.
+    /// Returns the image's chunk and its token count, skipping the text chunks that mtmd puts round it.
     fn first_image(&self) -> Option<(*const sys::mtmd_input_chunk, usize)> {
         // SAFETY: the list is alive, and each index is below its size.
         unsafe {

@@ -1,49 +1,50 @@
-//! A view as SigLIP takes it: a row of pixels and a row of position for each patch.
+//! Converts a view to SigLIP's input: a row of pixels and a position embedding for each patch.
 //!
-//! Attention does not mind the order of patches, so those of one soft token are listed together.
+//! Attention does not depend on the order of patches, so those of one image token are listed together.
 
 use anyhow::{Context, Result, ensure};
 
 use super::network::{Network, POSITION_TABLE};
 use crate::{
     engine::positions,
-    model::gguf::{self, Contents, Kind},
+    model::gguf::{self, GgmlType, GgufFile},
     picture::Picture,
 };
 
-/// Soft tokens across and down.
+/// The number of image tokens across and down.
 pub type Grid = (u32, u32);
 
 pub struct Patches {
     patch: usize,
     merge: usize,
     width: usize,
-    /// For each channel, the scale and offset that normalise a level.
+    /// For each colour channel, the scale and offset that normalise a pixel's value.
     channels: [(f32, f32); 3],
-    /// A square of positions, each `width` long.
+    /// The square table of position embeddings, each `width` long.
     table: Vec<f32>,
 }
 
 impl Patches {
-    pub fn load(file: &Contents, network: &Network) -> Result<Self> {
+    pub fn load(file: &GgufFile, network: &Network) -> Result<Self> {
         let triple = |key| {
             let values = file.header.get::<&[f32]>(key)?.first_chunk::<3>();
             values.with_context(|| format!("its key {key} needs three values"))
         };
         let (mean, deviation) = (triple("clip.vision.image_mean")?, triple("clip.vision.image_std")?);
         let table = file.header.tensor(POSITION_TABLE).context("it has no table of positions")?;
-        ensure!([Kind::F32, Kind::F16, Kind::BF16].contains(&table.kind), "{POSITION_TABLE} is quantised");
+        let is_float = [GgmlType::F32, GgmlType::F16, GgmlType::BF16].contains(&table.kind);
+        ensure!(is_float, "{POSITION_TABLE} is quantised");
         Ok(Self {
             patch: network.patch,
             merge: network.merge,
             width: network.width,
             channels: [0, 1, 2].map(|at| (1.0 / 255.0 / deviation[at], -mean[at] / deviation[at])),
-            table: gguf::widen(table.kind, &file.bytes(table)?),
+            table: gguf::to_f32(table.kind, &file.bytes(table)?),
         })
     }
 
-    /// `None` unless the view's patches make whole tokens. Less than a patch may be left over, and is
-    /// not seen: SmolVLM 2B has patches of 14 pixels on a tile of 384.
+    /// Returns `None` unless the view's patches make whole tokens. A remainder of less than a patch is
+    /// ignored, since SmolVLM 2B has patches of 14 pixels on a tile of 384.
     pub fn grid(&self, view: &Picture) -> Option<Grid> {
         let (patch, merge) = (self.patch as u32, self.merge as u32);
         let tokens = |pixels| {
@@ -53,7 +54,7 @@ impl Patches {
         tokens(view.width()).zip(tokens(view.height()))
     }
 
-    /// Each patch's column and row.
+    /// Yields each patch's column and row, in input order.
     fn order(&self, (columns, rows): Grid) -> impl Iterator<Item = (usize, usize)> {
         let (columns, merge) = (columns as usize, self.merge);
         (0..columns * rows as usize * merge * merge).map(move |index| {
@@ -62,7 +63,7 @@ impl Patches {
         })
     }
 
-    /// With zeros after it, up to this many tokens.
+    /// Returns the normalised pixels of each patch, padded with zeros to `tokens` image tokens.
     pub fn pixels(&self, view: &Picture, grid: Grid, tokens: usize) -> Vec<f32> {
         let (side, stride) = (self.patch, view.width() as usize);
         let (pixels, _) = view.rgb().as_chunks::<3>();
@@ -80,13 +81,13 @@ impl Patches {
         values
     }
 
-    /// The table, stretched over the grid, with zeros after it up to this many tokens.
+    /// Interpolates the position embeddings to the grid, and pads them with zeros to `tokens` image tokens.
     pub fn positions(&self, grid: Grid, tokens: usize) -> Vec<f32> {
         let side = (self.table.len() / self.width).isqrt();
         let [across, down] =
-            [grid.0, grid.1].map(|tokens| positions::blend(side, tokens as usize * self.merge));
-        let sources = |blend: &[f32], at: usize| -> Vec<_> {
-            blend[at * side..][..side].iter().copied().enumerate().filter(|&(_, share)| share > 0.0).collect()
+            [grid.0, grid.1].map(|tokens| positions::bilinear_weights(side, tokens as usize * self.merge));
+        let sources = |weights: &[f32], at: usize| -> Vec<_> {
+            (0..side).map(|x| (x, weights[at * side + x])).filter(|&(_, share)| share > 0.0).collect()
         };
         let mut values = vec![0.0; tokens * self.merge.pow(2) * self.width];
         for ((column, row), position) in self.order(grid).zip(values.chunks_exact_mut(self.width)) {

@@ -6,12 +6,12 @@ use mlx_rs::{
     fast::{self, ScaledDotProductAttentionMask as Mask},
 };
 
-use super::Lane;
+use super::ActiveSequence;
 use crate::{
     engine::mlx::{
         arrays,
+        kv_cache::KvCache,
         layers::{Matrix, RmsNorm},
-        store::Store,
         tensors::Tensors,
     },
     model::CheckpointConfig,
@@ -26,7 +26,7 @@ pub struct Attention {
     key_norm: RmsNorm,
     head_size: i32,
     rope_base: f32,
-    /// Its place among the attention layers.
+    /// This layer's index among the attention layers.
     slot: usize,
 }
 
@@ -46,7 +46,7 @@ impl Attention {
         })
     }
 
-    pub fn apply(&self, x: &Array, lanes: &[Lane], store: &mut Store) -> Result<Array> {
+    pub fn apply(&self, x: &Array, batch: &[ActiveSequence], kv_cache: &mut KvCache) -> Result<Array> {
         let [rows, _] = arrays::shape(x)?;
         let heads = |matrix: &Matrix| matrix.apply(x)?.reshape(&[rows, -1, self.head_size]);
         let queries = self.query_norm.apply(&heads(&self.query)?)?;
@@ -55,17 +55,18 @@ impl Attention {
         let scale = (self.head_size as f32).sqrt().recip();
 
         let mut mixed = Vec::new();
-        for lane in lanes {
-            let length = lane.rows.end - lane.rows.start;
-            let first = lane.attention.length() - length;
-            let own = |all| arrays::rows(all, &lane.rows)?.expand_dims(0)?.swap_axes(1, 2);
-            let turned = |all| fast::rope(own(all)?, self.head_size, false, self.rope_base, 1.0, first, None);
-            let keys = store.write(&lane.attention, 2 * self.slot, &turned(&keys)?)?;
-            let values = store.write(&lane.attention, 2 * self.slot + 1, &own(&values)?)?;
-            // MLX lines the last query up with the last key.
+        for active in batch {
+            let length = active.rows.end - active.rows.start;
+            let first = active.attention.length() - length;
+            let own = |all| arrays::rows(all, &active.rows)?.expand_dims(0)?.swap_axes(1, 2);
+            let with_rope =
+                |all| fast::rope(own(all)?, self.head_size, false, self.rope_base, 1.0, first, None);
+            let keys = kv_cache.write(&active.attention, 2 * self.slot, &with_rope(&keys)?)?;
+            let values = kv_cache.write(&active.attention, 2 * self.slot + 1, &own(&values)?)?;
+            // MLX aligns a causal mask at the last query and key, so it also fits a cached prefix.
             let mask = (length > 1).then_some(Mask::Causal);
             let heads =
-                fast::scaled_dot_product_attention(turned(&queries)?, keys, values, scale, mask, None)?;
+                fast::scaled_dot_product_attention(with_rope(&queries)?, keys, values, scale, mask, None)?;
             mixed.push(heads.swap_axes(1, 2)?.reshape(&[length, -1])?);
         }
         self.out.apply(&arrays::join_rows(&mixed)?)

@@ -6,7 +6,7 @@ use mlx_rs::{
     ops,
 };
 
-use super::Lane;
+use super::ActiveSequence;
 use crate::{
     engine::mlx::{arrays, layers::Matrix, tensors::Tensors},
     model::CheckpointConfig,
@@ -14,12 +14,12 @@ use crate::{
 
 pub struct Conv {
     into: Matrix,
-    /// `[width, taps, 1]`.
+    /// The kernel has the shape `[width, taps, 1]`.
     kernel: Array,
     out: Matrix,
     /// How many earlier positions it sees.
     pub history: i32,
-    /// Its place among the conv layers.
+    /// This layer's index among the conv layers.
     slot: usize,
 }
 
@@ -36,7 +36,7 @@ impl Conv {
         })
     }
 
-    pub fn apply(&self, x: &Array, lanes: &mut [Lane]) -> Result<Array> {
+    pub fn apply(&self, x: &Array, batch: &mut [ActiveSequence]) -> Result<Array> {
         let [_, width] = arrays::shape(x)?;
         let thirds = self.into.apply(x)?.split_equal(3, 1)?;
         let [gate_in, gate_out, signal] = thirds.as_slice() else {
@@ -45,13 +45,13 @@ impl Conv {
         let gated = gate_in.multiply(signal)?;
 
         let mut mixed = Vec::new();
-        for lane in lanes {
-            let earlier = lane.recurrent.get_mut(self.slot);
+        for active in batch {
+            let earlier = active.recurrent.get_mut(self.slot);
             let earlier =
                 earlier.ok_or_else(|| Exception::custom("a sequence lacks a conv layer's state"))?;
-            let window = ops::concatenate(&[&*earlier, &arrays::rows(&gated, &lane.rows)?], 0)?;
-            let length = lane.rows.end - lane.rows.start;
-            // A bare slice would keep all of a long window alive.
+            let window = ops::concatenate(&[&*earlier, &arrays::rows(&gated, &active.rows)?], 0)?;
+            let length = active.rows.end - active.rows.start;
+            // The rows are copied, because a slice would keep all of a long window in memory.
             *earlier = arrays::rows(&window, &(length..length + self.history))?.contiguous()?;
             let convolved = ops::conv1d(window.expand_dims(0)?, &self.kernel, 1, 0, 1, width)?;
             mixed.push(convolved.reshape(&[length, width])?);

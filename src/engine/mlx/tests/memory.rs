@@ -5,8 +5,16 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use super::*;
 
-/// Keys and values of `lfm2-plain` in f32.
+/// The size of one token's keys and values in `lfm2-plain`, in f32.
 const TOKEN_BYTES: usize = 2 * 64 * 4;
+
+impl Mlx {
+    pub fn state_bytes(&self) -> usize {
+        let recurrent = self.sequences.values().flatten().map(|state| &state.recurrent);
+        let distinct: HashMap<_, _> = recurrent.map(|arrays| (Rc::as_ptr(arrays), arrays.iter())).collect();
+        self.kv_cache.bytes() + distinct.into_values().flatten().map(Array::nbytes).sum::<usize>()
+    }
+}
 
 fn prefill(engine: &mut Mlx, sequence: &Sequence, tokens: &[Token]) {
     engine.feed(&[Feed { sequence, tokens, view: None, outputs: 0 }]).unwrap();
@@ -14,7 +22,7 @@ fn prefill(engine: &mut Mlx, sequence: &Sequence, tokens: &[Token]) {
 
 fn addresses(engine: &Mlx, sequence: &Sequence) -> Vec<*const f32> {
     let span = &engine.sequences[&sequence.0].as_ref().unwrap().attention;
-    engine.store.arrays(span).iter().map(|array| array.try_as_slice().unwrap().as_ptr()).collect()
+    engine.kv_cache.arrays(span).iter().map(|array| array.try_as_slice().unwrap().as_ptr()).collect()
 }
 
 #[test]
@@ -24,13 +32,13 @@ fn forks_and_appends_stay_in_the_same_memory() {
     prefill(&mut engine, &sequence, &[30, 31]);
     let first = addresses(&engine, &sequence);
     for turn in 0..6 {
-        let checkpoint = sequence;
-        let rejected = engine.fork(Some(&checkpoint)).unwrap();
+        let snapshot = sequence;
+        let rejected = engine.fork(Some(&snapshot)).unwrap();
         append(&mut engine, &rejected, &[40, 41, 42], None);
         assert_eq!(addresses(&engine, &rejected), first, "turn {turn}");
         engine.release(rejected);
 
-        sequence = engine.fork(Some(&checkpoint)).unwrap();
+        sequence = engine.fork(Some(&snapshot)).unwrap();
         for tokens in [&[50, 51][..], &[52]] {
             append(&mut engine, &sequence, tokens, None);
             assert_eq!(addresses(&engine, &sequence), first, "turn {turn}");
@@ -39,15 +47,15 @@ fn forks_and_appends_stay_in_the_same_memory() {
 }
 
 #[test]
-fn a_short_checkpoint_does_not_pin_a_long_dead_buffer() {
+fn a_short_fork_does_not_pin_a_long_dead_buffer() {
     let mut engine = open(&checkpoint("lfm2-plain"), true);
     let long = engine.fork(None).unwrap();
     prefill(&mut engine, &long, &[30; 10]);
     let short = engine.fork(Some(&long)).unwrap();
     prefill(&mut engine, &long, &[31; 600]);
-    assert!(engine.store.bytes() >= 610 * TOKEN_BYTES);
+    assert!(engine.kv_cache.bytes() >= 610 * TOKEN_BYTES);
     engine.release(long);
-    assert_eq!(engine.store.bytes(), 64 * TOKEN_BYTES);
+    assert_eq!(engine.kv_cache.bytes(), 64 * TOKEN_BYTES);
     engine.release(short);
     assert_eq!(engine.state_bytes(), 0);
 }
@@ -60,11 +68,11 @@ fn branches_do_not_each_keep_a_copy_of_their_trunk() {
     for branch in 0..20 {
         let job = engine.fork(Some(&trunk)).unwrap();
         prefill(&mut engine, &job, &[40 + branch; 50]);
-        let _checkpoint = engine.fork(Some(&job)).unwrap();
+        let _snapshot = engine.fork(Some(&job)).unwrap();
         engine.release(job);
     }
     let distinct = (600 + 20 * 50) * TOKEN_BYTES;
-    assert!((distinct..3 * distinct).contains(&engine.store.bytes()), "{}", engine.store.bytes());
+    assert!((distinct..3 * distinct).contains(&engine.kv_cache.bytes()), "{}", engine.kv_cache.bytes());
 }
 
 #[test]
@@ -100,7 +108,7 @@ fn any_history_of_forks_and_releases_gives_the_logits_of_one_pass() {
     assert_eq!(engine.state_bytes(), 0);
 }
 
-/// MLX counts for the whole process, so this test runs itself again in one of its own.
+/// MLX's memory counters cover the whole process, so this test runs itself again in a process of its own.
 #[test]
 fn mlx_holds_only_weights_and_state_and_nothing_after_a_drop() {
     const ALONE: &str = "GLANCED_TEST_ALONE";

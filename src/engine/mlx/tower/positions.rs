@@ -1,4 +1,4 @@
-//! The tower's square table of positions, stretched over a view's patches.
+//! The tower's square table of position embeddings, resized to a view's grid of patches.
 
 use mlx_rs::{Array, Dtype, error::Result};
 
@@ -8,7 +8,7 @@ use crate::engine::{
 };
 
 pub struct Positions {
-    /// `[side, side × width]`, in f32 as the reference resizes it.
+    /// The table as `[side, side × width]`. It is in f32, because transformers resizes it in f32.
     table: Array,
     side: i32,
 }
@@ -22,14 +22,15 @@ impl Positions {
         Ok(Self { table, side: side as i32 })
     }
 
-    /// `[rows × columns, width]`.
+    /// Returns the position embeddings for a grid of patches, as `[rows × columns, width]`.
     pub fn resized(&self, rows: i32, columns: i32) -> Result<Array> {
-        let stretched_down = self.blend(rows)?.matmul(&self.table)?.reshape(&[rows, self.side, -1])?;
-        self.blend(columns)?.matmul(stretched_down)?.flatten(0, 1)
+        let stretched_down = self.resizer(rows)?.matmul(&self.table)?.reshape(&[rows, self.side, -1])?;
+        self.resizer(columns)?.matmul(stretched_down)?.flatten(0, 1)
     }
 
-    /// MLX's own resize has no antialiasing.
-    fn blend(&self, outputs: i32) -> Result<Array> {
-        arrays::floats(&positions::blend(self.side as usize, outputs as usize), &[outputs, self.side])
+    /// Builds the matrix that resizes one axis, because MLX's own resize has no antialiasing.
+    fn resizer(&self, outputs: i32) -> Result<Array> {
+        let weights = positions::bilinear_weights(self.side as usize, outputs as usize);
+        arrays::floats(&weights, &[outputs, self.side])
     }
 }

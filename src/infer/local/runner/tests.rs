@@ -28,20 +28,21 @@ async fn attention_state_is_held_once_over_twenty_turns(settings: InferSettings)
         let decoding = Decoding { max_tokens: Some(40), min_tokens: 40, sampling: None };
         let request = Request::new(Query { decoding, ..Query::conversation(messages.clone()) }, Origin::Ask);
         let (reply, replied) = oneshot::channel();
-        let ticket = Ticket { request, flight: Flight::new().0, cancel: CancellationToken::new(), reply };
+        let submission =
+            Submission { request, flight: Flight::new().0, cancel: CancellationToken::new(), reply };
 
         let before = runner.engine.state_bytes();
-        let mut cohort = Vec::new();
-        assert!(runner.start(ticket, &mut cohort).unwrap().is_none());
-        let restored = length(&cohort[0].segments[..cohort[0].prefilled]);
+        let mut batch = Vec::new();
+        assert!(runner.start(submission, &mut batch).unwrap().is_none());
+        let restored = length(&batch[0].segments[..batch[0].prefilled]);
         let growth = runner.engine.state_bytes() - before;
         assert!(growth <= restored * BOOKKEEPING_PER_OWNER + 64, "a restore copied {growth} bytes");
 
         // A turn has too few steps to finish the answer, so this is in mid-generation.
-        runner.take_turn(&mut cohort).unwrap();
-        assert!(cohort[0].is_decoding());
-        let tokens = (cohort[0].work.prompt_tokens + cohort[0].work.steps) as usize;
-        let sequences = cohort[0].segments.len();
+        runner.take_turn(&mut batch).unwrap();
+        assert!(batch[0].is_decoding());
+        let tokens = (batch[0].work.prompt_tokens + batch[0].work.steps) as usize;
+        let sequences = batch[0].segments.len();
         let held = runner.engine.state_bytes() - empty;
         let once = tokens * token_bytes;
         let overhead = match settings.model.engine {
@@ -55,8 +56,8 @@ async fn attention_state_is_held_once_over_twenty_turns(settings: InferSettings)
         );
         println!("turn {turn}: {tokens} tokens need {once} bytes; {sequences} sequences hold {held}");
 
-        runner.take_turn(&mut cohort).unwrap();
-        assert!(runner.settle(cohort.remove(0)).is_none());
+        runner.take_turn(&mut batch).unwrap();
+        assert!(runner.finish(batch.remove(0)).is_none());
         messages.push(Message::text(Role::Assistant, replied.await.unwrap().unwrap().unwrap().text));
     }
 }
@@ -68,7 +69,7 @@ async fn a_request_whose_sequence_cannot_be_forked_hears_the_engines_reason() {
     while runner.engine.fork(None).is_ok() {}
     let (request, (reply, replied)) =
         (Request::new(Query::about([], "Hello?"), Origin::Ask), oneshot::channel());
-    let ticket = Ticket { request, flight: Flight::new().0, cancel: CancellationToken::new(), reply };
-    assert!(runner.start(ticket, &mut Vec::new()).is_err());
+    let submission = Submission { request, flight: Flight::new().0, cancel: CancellationToken::new(), reply };
+    assert!(runner.start(submission, &mut Vec::new()).is_err());
     assert_eq!(replied.await, Ok(Some(Err(InferError::Engine("every sequence is in use".to_owned())))));
 }

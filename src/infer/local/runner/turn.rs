@@ -1,4 +1,4 @@
-//! One turn for a cohort of jobs: at most one run of the tower, some prefill and some steps.
+//! One turn for a batch of jobs: at most one run of the tower, some prefill and some steps.
 //!
 //! A turn is enough to read a value, so a short request waits for one turn of a long one and
 //! not for all of it.
@@ -14,9 +14,9 @@ use crate::{
     engine::{EngineError, Feed, Logits},
     infer::{
         decode::Step,
-        local::job::{Job, deserves_checkpoint, length},
+        local::job::{Job, deserves_checkpoint},
     },
-    model::View,
+    model::{View, length},
 };
 
 const PREFILL_TOKENS_PER_TURN: usize = 1024;
@@ -27,25 +27,26 @@ struct Wanted {
     /// Absent where the features must not be cached or shared.
     key: Option<Digest>,
     view: View,
-    places: Vec<(usize, usize)>,
+    positions: Vec<(usize, usize)>,
 }
 
 impl Runner {
-    pub fn take_turn(&mut self, cohort: &mut [Job]) -> Result<(), EngineError> {
+    pub fn take_turn(&mut self, batch: &mut [Job]) -> Result<(), EngineError> {
         let (mut encoded, mut prefilled) = (false, 0);
         while prefilled < PREFILL_TOKENS_PER_TURN {
-            self.look_up_features(cohort);
-            let held_up = cohort.iter().any(|job| job.is_prefilling() && job.lacks_features(self.grain));
-            if held_up && !mem::replace(&mut encoded, true) {
-                self.encode(cohort)?;
+            self.look_up_features(batch);
+            let needs_tower =
+                batch.iter().any(|job| job.is_prefilling() && job.lacks_features(self.batch_limits));
+            if needs_tower && !mem::replace(&mut encoded, true) {
+                self.encode(batch)?;
             }
-            match self.prefill(cohort)? {
+            match self.prefill(batch)? {
                 0 => break,
                 tokens => prefilled += tokens,
             }
         }
         for _ in 0..STEPS_PER_TURN {
-            if !self.step(cohort)? {
+            if !self.step(batch)? {
                 break;
             }
         }
@@ -57,8 +58,8 @@ impl Runner {
         self.tally.update(|counters| counters.passes += 1);
     }
 
-    fn look_up_features(&mut self, cohort: &mut [Job]) {
-        for job in cohort.iter_mut().filter(|job| job.is_prefilling() && job.uses_caches()) {
+    fn look_up_features(&mut self, batch: &mut [Job]) {
+        for job in batch.iter_mut().filter(|job| job.is_prefilling() && job.uses_caches()) {
             for (segment, features) in job.segments.iter().zip(&mut job.features).skip(job.prefilled) {
                 if let (Some((_, key)), None) = (&segment.view, &features) {
                     *features = self.features.get(*key);
@@ -70,51 +71,52 @@ impl Runner {
         }
     }
 
-    /// The cohort's missing views, the most urgent first, up to one batch.
-    fn wanted(&self, cohort: &[Job]) -> Vec<Wanted> {
+    /// The batch's missing views, the most urgent first, up to one batch.
+    fn wanted(&self, batch: &[Job]) -> Vec<Wanted> {
         let mut missing = Vec::new();
-        for (member, job) in cohort.iter().enumerate().filter(|(_, job)| job.is_prefilling()) {
-            let places = (job.prefilled..job.segments.len()).filter(|&index| job.features[index].is_none());
-            let views = places.filter_map(|index| Some((index, job.segments[index].view.as_ref()?)));
+        for (member, job) in batch.iter().enumerate().filter(|(_, job)| job.is_prefilling()) {
+            let positions =
+                (job.prefilled..job.segments.len()).filter(|&index| job.features[index].is_none());
+            let views = positions.filter_map(|index| Some((index, job.segments[index].view.as_ref()?)));
             missing.extend(views.enumerate().map(|(rank, (index, view))| (rank, member, index, view)));
         }
         missing.sort_by_key(|&(rank, ..)| rank);
 
         let mut wanted: Vec<Wanted> = Vec::new();
         for (_, member, index, (view, key)) in missing {
-            let key = cohort[member].uses_caches().then_some(*key);
+            let key = batch[member].uses_caches().then_some(*key);
             if let Some(equal) = wanted.iter_mut().find(|other| key.is_some() && other.key == key) {
-                equal.places.push((member, index));
-            } else if wanted.len() < self.batch() {
-                wanted.push(Wanted { key, view: view.clone(), places: vec![(member, index)] });
+                equal.positions.push((member, index));
+            } else if wanted.len() < self.batch_size() {
+                wanted.push(Wanted { key, view: view.clone(), positions: vec![(member, index)] });
             }
         }
         wanted
     }
 
-    fn encode(&mut self, cohort: &mut [Job]) -> Result<(), EngineError> {
-        let wanted = self.wanted(cohort);
+    fn encode(&mut self, batch: &mut [Job]) -> Result<(), EngineError> {
+        let wanted = self.wanted(batch);
         let pictures: Vec<_> = wanted.par_iter().map(|wanted| wanted.view.draw()).collect();
-        let cancel = match &*cohort {
-            [only] => only.ticket.cancel.clone(),
+        let cancel = match &*batch {
+            [only] => only.submission.cancel.clone(),
             _ => CancellationToken::new(),
         };
         let Some(encoded) = self.engine.encode(&pictures, &cancel)? else { return Ok(()) };
         self.count_pass();
-        for (Wanted { key, places, .. }, features) in wanted.into_iter().zip(encoded) {
+        for (Wanted { key, positions, .. }, features) in wanted.into_iter().zip(encoded) {
             if !features.is_finite() {
                 return Err(EngineError(
                     "the tower's output is not finite: its weights may be corrupt".to_owned(),
                 ));
             }
             let features = Arc::new(features);
-            cohort[places[0].0].work.tiles_encoded += 1;
+            batch[positions[0].0].work.tiles_encoded += 1;
             self.tally.update(|counters| {
                 counters.tiles_encoded += 1;
-                counters.tiles_reused += places.len() as u64 - 1;
+                counters.tiles_reused += positions.len() as u64 - 1;
             });
-            for (member, index) in places {
-                cohort[member].features[index] = Some(features.clone());
+            for (member, index) in positions {
+                batch[member].features[index] = Some(features.clone());
             }
             if let Some(key) = key {
                 self.features.insert(key, features);
@@ -124,15 +126,15 @@ impl Runner {
     }
 
     /// Prefills one pass of each job that is ready for it, and returns the longest's length.
-    fn prefill(&mut self, cohort: &mut [Job]) -> Result<usize, EngineError> {
-        let grain = self.grain;
+    fn prefill(&mut self, batch: &mut [Job]) -> Result<usize, EngineError> {
+        let batch_limits = self.batch_limits;
         let mut ready: Vec<_> =
-            cohort.iter_mut().filter(|job| job.is_prefilling() && !job.lacks_features(grain)).collect();
+            batch.iter_mut().filter(|job| job.is_prefilling() && !job.lacks_features(batch_limits)).collect();
         if ready.is_empty() {
             return Ok(0);
         }
         let feeds = ready.iter().flat_map(|job| {
-            job.next_pass(grain).map(|index| Feed {
+            job.next_pass(batch_limits).map(|index| Feed {
                 sequence: &job.lease.sequence,
                 tokens: &job.segments[index].tokens,
                 view: job.features[index].as_deref(),
@@ -144,14 +146,14 @@ impl Runner {
 
         let mut longest = 0;
         for job in &mut ready {
-            let places = job.next_pass(grain);
-            job.features[places.clone()].fill(None);
-            job.prefilled = places.end;
-            let pass = &job.segments[places];
+            let positions = job.next_pass(batch_limits);
+            job.features[positions.clone()].fill(None);
+            job.prefilled = positions.end;
+            let pass = &job.segments[positions];
             longest = longest.max(length(pass));
             job.work.prefilled_tokens += length(pass) as u32;
             self.tally.update(|counters| counters.tokens_prefilled += length(pass) as u64);
-            if job.uses_caches() && deserves_checkpoint(pass, grain) {
+            if job.uses_caches() && deserves_checkpoint(pass, batch_limits) {
                 self.prefixes.save(&mut *self.engine, &mut job.lease, pass)?;
             }
         }
@@ -166,8 +168,8 @@ impl Runner {
     }
 
     /// One pass for every job that is decoding. Returns whether there were any.
-    fn step(&mut self, cohort: &mut [Job]) -> Result<bool, EngineError> {
-        let mut jobs: Vec<_> = cohort.iter_mut().filter(|job| job.is_decoding()).collect();
+    fn step(&mut self, batch: &mut [Job]) -> Result<bool, EngineError> {
+        let mut jobs: Vec<_> = batch.iter_mut().filter(|job| job.is_decoding()).collect();
         if jobs.is_empty() {
             return Ok(false);
         }

@@ -1,3 +1,4 @@
+use crate::spec::Question;
 use serde_json::json;
 
 use super::*;
@@ -12,7 +13,7 @@ fn add(reply: &mut Reply, choice: Value) {
     assert!(reply.add(json!({"choices": [choice]}).to_string().as_bytes()).is_ok());
 }
 
-fn answer(kind: Option<Kind>, steps: &[Step<'_>], finish: &str) -> Answer {
+fn answer(kind: Option<Kind>, steps: &[Step<'_>], finish: &str) -> Completion {
     let mut reply = Reply::default();
     for (token, probability, rivals) in steps {
         let rivals: Vec<_> =
@@ -22,7 +23,13 @@ fn answer(kind: Option<Kind>, steps: &[Step<'_>], finish: &str) -> Answer {
         add(&mut reply, json!({"delta": {"content": token}, "logprobs": logprobs}));
     }
     add(&mut reply, json!({"delta": {}, "finish_reason": finish}));
-    reply.into_answer(&Query { kind, ..Query::about([], "What is shown?") }).ok().expect("a usable reply")
+    reply
+        .into_completion(&Query {
+            question: kind.map(|kind| Question::new("What is shown?", kind)),
+            ..Query::about([], "What is shown?")
+        })
+        .ok()
+        .expect("a usable reply")
 }
 
 fn value(kind: &Kind, written: &str) -> Value {

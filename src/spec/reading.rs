@@ -1,0 +1,80 @@
+//! A watch's answer about one frame.
+
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use serde_json::json;
+
+use super::time::{milliseconds, timestamp};
+use crate::value::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    /// Each reading has a higher id than the last, whichever watch it is of.
+    pub id: u64,
+    pub watch: Arc<str>,
+    /// Counts the watch's looks at its source, from 0.
+    pub frame: u64,
+    pub captured_at: SystemTime,
+    /// The last look that still showed this frame's value.
+    pub checked_at: SystemTime,
+    pub text: String,
+    pub value: Value,
+    pub confidence: Option<f32>,
+    pub served_by: ServedBy,
+    /// From the capture to the reading.
+    pub latency: Duration,
+    /// The screen may no longer show this value.
+    pub stale: bool,
+    /// The token limit or a loop cut the text short.
+    pub truncated: bool,
+    /// A newer frame had its reading first, so this one was never the watch's current reading.
+    pub overtaken: bool,
+}
+
+impl Reading {
+    /// The object that `--json` prints and triggers are given. Scripts rely on these names.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "id": self.id,
+            "watch": &*self.watch,
+            "frame": self.frame,
+            "captured_at": timestamp(self.captured_at),
+            "text": self.text,
+            "value": self.value,
+            "served_by": self.served_by.name(),
+            "latency_ms": milliseconds(self.latency),
+            "confidence": self.confidence.and_then(shortest_decimal),
+            "stale": self.stale,
+            "truncated": self.truncated,
+            "overtaken": self.overtaken,
+        })
+    }
+}
+
+/// The number as a double, without the digits that widening would invent.
+pub fn shortest_decimal(number: f32) -> Option<f64> {
+    number.to_string().parse().ok()
+}
+
+/// Where an answer came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ServedBy {
+    Model,
+    /// No model work was done for this request.
+    Cache,
+}
+
+impl ServedBy {
+    pub const ALL: [Self; 2] = [Self::Model, Self::Cache];
+
+    /// The word for it in JSON and in the history.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Cache => "cache",
+        }
+    }
+}
