@@ -5,7 +5,8 @@ use std::{env, error::Error, fs, path::PathBuf};
 use prost::Message;
 
 /// `--json` prints these messages field for field.
-const PRINTED_AS_JSON: [&str; 6] = ["Counters", "Hardware", "LoadProgress", "Remote", "Tcp", "WatchCounters"];
+const PRINTED_AS_JSON: [&str; 7] =
+    ["Counters", "Hardware", "LoadProgress", "Ocr", "Remote", "Tcp", "WatchCounters"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     if env::var("CARGO_CFG_TARGET_OS")? == "macos" {

@@ -34,8 +34,8 @@ $(PEER_BUILD)/bin/llama-server:
 
 LOAD = $(CARGO) bench $(CARGO_FLAGS) --bench load -- --model "$(MODEL)"
 
-bench-load: build test-tools ## Measure idle cost, unloading, the time budget, fan-out and fairness under Xvfb (slow)
-	set -e; for part in idle budget fan-out crowd; do $(LOAD) $$part; done
+bench-load: build test-tools ## Measure OCR at 30 Hz, idle cost, unloading, the time budget, fan-out and fairness under Xvfb (slow)
+	set -e; for part in pace idle budget fan-out crowd; do $(LOAD) $$part; done
 
 soak: build test-tools ## Run for 30 minutes with changing frames, clients and configs (slow)
 	$(LOAD) soak $(BENCH_FLAGS)

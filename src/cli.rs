@@ -19,6 +19,7 @@ mod run;
 mod service;
 mod sources;
 mod status;
+mod teach;
 mod unload;
 mod watch;
 
@@ -95,6 +96,8 @@ enum Command {
     Resume(flags::WatchName),
     /// Remove a watch, without editing the config file
     Remove(flags::WatchName),
+    /// Tell a watch what its region says now, so that it learns those glyphs
+    Teach(teach::Args),
     /// Free the model and its caches until they are next needed
     Unload,
     /// Print a shell's completion script
@@ -150,6 +153,7 @@ impl Command {
             Self::Remove(watch) => remove::run(watch.name, common).await,
             Self::Completions(args) => completions::run(&args, Cli::command()),
             Self::Man(args) => man::run(&args, Cli::command()),
+            Self::Teach(args) => teach::run(args, common).await,
             Self::Unload => unload::run(common).await,
         }
     }

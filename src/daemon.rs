@@ -62,7 +62,7 @@ impl Daemon {
         frontends: impl FnOnce(&Handle) -> Vec<Box<dyn Frontend>>,
     ) -> Result<Self, WatchError> {
         let (bus, infer) = (Bus::new(), Infer::start(config.infer.clone()));
-        let reader = Reader::new(infer.clone());
+        let reader = Reader::new(infer.clone(), &config.ocr);
         let watches = Watches::start(screen.clone(), reader.clone(), bus.clone());
         let (sinks, sink_tasks) = Sinks::start(config.sinks(), &bus);
         let (status, updates) = watch::channel(DaemonStatus::default());
@@ -83,12 +83,13 @@ impl Daemon {
     /// The one place where a config takes effect, at the start and at each reload. Each part leaves
     /// alone what has not changed, and those that can refuse come first.
     async fn apply(&mut self, config: &Config) -> Result<(), WatchError> {
-        let Handle { infer, watches, sinks, .. } = &self.handle;
+        let Handle { infer, reader, watches, sinks, .. } = &self.handle;
         // The watches and the model change as one step, so that no crop of a new watch can reach a
         // server that this config drops.
         let held = infer.hold_requests().await;
         watches.apply(&config.watches, &config.exclude)?;
         infer.reconfigure(config.infer.clone());
+        reader.ocr.choose(&config.ocr);
         drop(held);
         sinks.apply(config.sinks());
         let outcomes = join_all(self.frontends.iter_mut().map(|frontend| frontend.apply(config))).await;

@@ -11,7 +11,7 @@ use std::{
 pub use self::mutate::rounds;
 use crate::{
     config::Config,
-    value::{Bounds, Kind, Pattern, Schema},
+    value::{Kind, Numeric, Pattern, Schema},
 };
 
 /// Feeds mutated samples to `parse`, which returns whether it accepted one. Any panic fails the test.
@@ -52,7 +52,7 @@ fn fuzz_answers() {
     let kinds = [
         Kind::Text,
         Kind::Boolean,
-        Kind::Number(Bounds::default()),
+        Kind::Number(Numeric::default()),
         Kind::Choice(vec!["İ".into(), "on".into()]),
         Kind::Pattern(Pattern::new(r"\d+:\d\d").unwrap()),
         Kind::Json(Schema::new(SCHEMA).unwrap()),
@@ -64,7 +64,7 @@ fn fuzz_answers() {
             assert!(answer.contains(kind.bare(&answer)));
             kind.parse(&answer);
         }
-        Kind::Integer(Bounds::default()).parse(&answer).is_i64() || answer.starts_with('{')
+        Kind::Integer(Numeric::default()).parse(&answer).is_i64() || answer.starts_with('{')
     });
 }
 

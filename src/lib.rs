@@ -21,6 +21,7 @@ mod http;
 mod infer;
 mod limits;
 mod model;
+mod ocr;
 mod os;
 mod picture;
 mod read;

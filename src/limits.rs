@@ -45,6 +45,10 @@ pub const REMOTE_BYTES_A_TOKEN: usize = 2 << 10;
 pub const SECRET_BYTES: Limit = Limit::new("bytes in a key or token", 8 << 10);
 pub const TCP_CONNECTIONS: Limit = Limit::new("connections over TCP", 256);
 pub const PEM_BYTES: Limit = Limit::new("bytes in a certificate or key file", 1 << 20);
+pub const OCR_NETWORK_BYTES: Limit = Limit::new("bytes in an OCR network", 512 << 20);
+pub const OCR_SETTINGS_BYTES: Limit = Limit::new("bytes in an OCR network's settings", 4 << 20);
+pub const GLYPHS: Limit = Limit::new("glyphs in a watch's font", 256);
+pub const TAUGHT_WATCHES: Limit = Limit::new("watches with taught glyphs", 1024);
 pub const THREADS: Limit = Limit::new("threads", 512);
 pub const CONTEXT_TOKENS: Limit = Limit::new("tokens of context", 1 << 18);
 

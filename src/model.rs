@@ -25,7 +25,8 @@ pub use self::checkpoint::Checkpoint;
 #[cfg(feature = "mlx")]
 pub use self::checkpoint::{CheckpointConfig, Layer, config::Quantisation};
 pub use self::facts::{Facts, mlp_modules};
-pub use self::files::{ModelFiles, Weights, resolve};
+pub use self::files::{ModelFiles, Weights, download, resolve};
+pub use self::hub::is_name as is_hub_name;
 pub use self::image_facts::{ImageFacts, Lfm2Images};
 pub use self::message::{Message, Part, Role};
 pub use self::prompt::{PromptError, PromptStyle, Prompter, Segment, length};

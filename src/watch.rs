@@ -137,6 +137,19 @@ impl Watches {
         self.capture_thread(&spec.target)?.picture(spec.rect).await
     }
 
+    /// What reading has learnt about a watch.
+    pub fn memory(&self, name: &str) -> Result<Memory, WatchError> {
+        let running = self.0.running.lock();
+        self.0.bus.status_of(name)?;
+        running.watches.get(name).map(|entry| entry.memory.clone()).ok_or(WatchError::Stopped)
+    }
+
+    /// Has a watch read its region at the next look, even if it has not changed.
+    pub fn read_again(&self, name: &str) {
+        let detector = self.0.running.lock().watches.get(name).and_then(|entry| entry.detector.clone());
+        detector.inspect(|detector| detector.read_again());
+    }
+
     /// The thread that captures a target. Its source stays open for as long as the thread is held.
     pub fn capture_thread(&self, target: &Target) -> Result<CaptureThread, WatchError> {
         let running = self.0.running.lock();
@@ -168,8 +181,8 @@ impl Watches {
     ) -> Result<WatchStatus, WatchError> {
         let spec = Arc::new(spec);
         if let Some(publisher) = self.0.bus.define(spec.clone(), from_file)? {
-            let old = running.watches.remove(&spec.name).filter(|old| old.spec.asks_like(&spec));
-            let memory = old.map(|old| old.memory).unwrap_or_default();
+            let old = running.watches.remove(&spec.name).filter(|old| old.spec.equals_but_for_pause(&spec));
+            let memory = old.map_or_else(|| Memory::of_watch(&spec.name), |old| old.memory);
             let Shared { reader, runtime, .. } = &*self.0;
             let start =
                 || ChangeDetector::start(spec.clone(), publisher, reader.clone(), memory.clone(), runtime);

@@ -17,6 +17,9 @@ pub struct DaemonArgs {
     pub quant: Option<String>,
     #[arg(long, default_value = env!("CARGO_BIN_EXE_glanced"))]
     pub binary: PathBuf,
+    /// Most benchmarks measure the model, which OCR would spare.
+    #[arg(skip)]
+    pub uses_ocr: bool,
 }
 
 pub struct Daemon {
@@ -28,13 +31,16 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Returns once the model is loaded.
+    /// Returns once the model is loaded, unless OCR is to do the reading.
     pub async fn start(args: &DaemonArgs, settings: &str, flags: &[&str], display: &str) -> Result<Self> {
         let folder = tempfile::tempdir()?;
         let (socket, config) = (folder.path().join("socket"), folder.path().join("config.toml"));
         fs::write(&config, settings)?;
         let mut command = Command::new(&args.binary);
-        command.args(["run", "--model", &args.model]).args(flags);
+        command
+            .args(["run", "--model", &args.model])
+            .args(flags)
+            .args((!args.uses_ocr).then_some("--no-ocr"));
         command.arg("--socket").arg(&socket).arg("--config").arg(&config);
         command.args(args.engine.iter().flat_map(|engine| ["--engine", engine]));
         command.args(args.quant.iter().flat_map(|quant| ["--quant", quant]));
@@ -45,7 +51,7 @@ impl Daemon {
                 bail!("the daemon ended: {status}");
             }
             if let Ok(mut client) = client::connect(&socket).await
-                && model(&mut client).await?.state() == proto::model::State::Ready
+                && (args.uses_ocr || model(&mut client).await?.state() == proto::model::State::Ready)
             {
                 return Ok(Self { client, _process: process, folder });
             }

@@ -10,6 +10,7 @@ mod xvfb;
 
 mod fan_out;
 mod idle;
+mod pace;
 mod scene;
 mod soak;
 
@@ -35,6 +36,8 @@ struct Args {
 enum Part {
     /// CPU and memory on a still screen, and after an unload
     Idle,
+    /// Eight numbers that each change 30 times a second, read by OCR
+    Pace,
     /// The share of time in the model, when watches want more than `time_budget`
     Budget,
     /// Delay to subscribers, and cost for each watch, at 10 and 100 watches
@@ -54,6 +57,7 @@ pub async fn main() -> Result<()> {
     let Args { daemon, part, .. } = Args::parse();
     match part {
         Part::Idle => idle::still_screens(&daemon).await,
+        Part::Pace => pace::run(&daemon).await,
         Part::Budget => idle::budget(&daemon).await,
         Part::FanOut => fan_out::run(&daemon).await,
         Part::Crowd => fan_out::crowd(&daemon).await,

@@ -1,4 +1,4 @@
-//! Capture from a system that pushes frames, as macOS does. Every decision is made here, behind the
+//! Capture from a window system that pushes frames, as macOS does. Every decision is made here, behind the
 //! [`System`] trait, so that it is tested on any machine.
 
 mod feed;

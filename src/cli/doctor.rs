@@ -1,5 +1,7 @@
 //! `glanced doctor`
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use console::style;
 use image::{Rgb, RgbImage};
@@ -11,6 +13,8 @@ use crate::{
     config::Config,
     draw,
     infer::{BaseUrl, Infer, InferSettings, ModelState, Origin, Query, Request},
+    ocr::{OcrChoice, OcrLoader},
+    picture::Picture,
     proto::GetStatusRequest,
     read::Reader,
     spec::{Question, Target},
@@ -61,6 +65,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     report.add("daemon", daemon(common).await)?;
     report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
     if let Ok(config) = config {
+        report.add("ocr", check_ocr(&config).await)?;
         match config.infer.remote.url.clone() {
             Some(url) => check_server(&url, config.infer, &mut report).await?,
             None => check_model(config.infer, &mut report).await?,
@@ -96,6 +101,25 @@ fn capture() -> Finding {
     }
     let found = format!("{} displays and {} windows", listing.displays.len(), listing.windows.len());
     Ok([found].into_iter().chain(listing.notes).collect::<Vec<_>>().join(". "))
+}
+
+async fn check_ocr(config: &Config) -> Finding {
+    let loaded = OcrLoader::start(&config.ocr).get().await.map_err(|error| error.to_string())?;
+    let Some(ocr) = loaded else { return Ok("off, so the model reads every value".to_owned()) };
+    let (picture, began) = (sample(), Instant::now());
+    let text =
+        ocr.recognize(&picture, picture.bounds(), Picture::clone).map_err(|error| error.to_string())?.text();
+    if text != NUMBER.to_string() {
+        return Err(format!(
+            "{} read {NUMBER} as {text:?}: check that the recogniser has its own alphabet",
+            config.ocr
+        ));
+    }
+    Ok(format!(
+        "{} read {NUMBER} in {}",
+        config.ocr,
+        output::duration(began.elapsed().as_secs_f64() * 1000.0)
+    ))
 }
 
 async fn check_model(settings: InferSettings, report: &mut Report) -> Result<()> {
@@ -147,16 +171,21 @@ fn lacks_vector_instructions(in_use: &[String]) -> bool {
     available && !in_use.is_empty() && !in_use.iter().any(|feature| feature == "AVX2")
 }
 
-async fn read_a_number(infer: &Infer) -> Finding {
+fn sample() -> Picture {
     let mut image = RgbImage::from_pixel(120, 70, Rgb([24, 28, 40]));
     draw::text(&mut image, &NUMBER.to_string(), (16, 10), 48, [255; 3]);
-    let query = Query::typed(
-        [image.into()],
-        Question::new("What number is shown?", Kind::Integer(Default::default())),
-    );
+    image.into()
+}
+
+async fn read_a_number(infer: &Infer) -> Finding {
+    let query =
+        Query::typed([sample()], Question::new("What number is shown?", Kind::Integer(Default::default())));
     let request = Request::new(query, Origin::Ask);
     let began = request.waiting_since;
-    let answer = Reader::new(infer.clone()).answer(request).await.map_err(|error| error.to_string())?;
+    let answer = Reader::new(infer.clone(), &OcrChoice::Off)
+        .answer(request)
+        .await
+        .map_err(|error| error.to_string())?;
     if answer.value != NUMBER {
         let advice = match infer.settings().remote.url {
             Some(_) => "check that the server's model takes pictures, or try another `--model`",

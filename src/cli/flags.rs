@@ -17,9 +17,11 @@ use crate::{
     infer::InferSettings,
     limits::{self, Limit},
     model::EngineKind,
+    ocr::OcrChoice,
     os::paths,
     proto::{self, value_type::Kind, watch::Source},
     spec::{GateMode, Task, TypeName, parse_time},
+    value::Direction,
 };
 
 /// Accepts a number from 1 to the limit.
@@ -49,7 +51,7 @@ impl ConfigFlags {
     /// Loads a file, and lets the flags override it.
     pub fn load_from(&self, named: Option<&Path>) -> Result<Config> {
         let mut config = Config::load(named)?;
-        self.model.apply(&mut config.infer)?;
+        self.model.apply(&mut config)?;
         Ok(config)
     }
 }
@@ -83,10 +85,21 @@ pub struct ModelFlags {
     /// Turn off drafts and the answer, prefix and feature caches
     #[arg(long)]
     no_cache: bool,
+    /// The OCR models: builtin, or a hub name or folder of PP-OCR models in ONNX [default: builtin]
+    #[arg(long, value_name = "NAME", env = "GLANCED_OCR", value_parser = NonEmptyStringValueParser::new())]
+    ocr: Option<String>,
+    /// Leave every reading to the model
+    #[arg(long)]
+    no_ocr: bool,
 }
 
 impl ModelFlags {
-    pub fn apply(&self, settings: &mut InferSettings) -> Result<()> {
+    pub fn apply(&self, Config { infer: settings, ocr, .. }: &mut Config) -> Result<()> {
+        if let Some(choice) =
+            self.no_ocr.then_some(OcrChoice::Off).or(self.ocr.as_deref().map(OcrChoice::named))
+        {
+            *ocr = choice;
+        }
         let InferSettings { model, remote, .. } = settings;
         if let Some(name) = &self.model {
             model.name.clone_from(name);
@@ -117,12 +130,21 @@ pub struct AnswerFlags {
     /// The possible answers, with commas between them; implies --type choice
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     choices: Vec<String>,
-    /// A smaller integer or number is null
+    /// A smaller number or duration is null
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     min: Option<f64>,
-    /// A larger integer or number is null
+    /// A larger number or duration is null
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     max: Option<f64>,
+    /// The decimal mark, . or , where the text could have either [default: learnt from the values]
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<String>,
+    /// The way in which a bar grows [default: found in the pixels]
+    #[arg(long, value_name = "WAY", ignore_case = true)]
+    direction: Option<Direction>,
+    /// The colour of a bar's filled part, such as '#00ff00' [default: found in the pixels]
+    #[arg(long, value_name = "COLOR")]
+    fill_color: Option<String>,
     /// A regular expression that the whole text must match; implies --type text
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     pattern: Option<String>,
@@ -144,7 +166,7 @@ pub struct AnswerFlags {
 }
 
 impl AnswerFlags {
-    /// Flags that name a type replace the old one. Bounds alone amend it.
+    /// Flags that name a type replace the old one. The others amend it.
     pub fn value_type(&self, old: Option<proto::ValueType>) -> Option<proto::ValueType> {
         let implied = [
             (!self.choices.is_empty()).then_some(TypeName::Choice),
@@ -158,9 +180,19 @@ impl AnswerFlags {
             schema: self.schema.clone().unwrap_or_default(),
             ..proto::ValueType::default()
         });
-        // Bounds with no type at all go to the daemon, which names the mistake.
-        let base = named.or(old).or_else(|| self.min.or(self.max).map(|_| proto::ValueType::default()))?;
-        Some(proto::ValueType { min: self.min.or(base.min), max: self.max.or(base.max), ..base })
+        // Such flags with no type at all go to the daemon, which names the mistake.
+        let base = named.clone().or(old.clone()).unwrap_or_default();
+        let amended = proto::ValueType {
+            min: self.min.or(base.min),
+            max: self.max.or(base.max),
+            decimal: self.decimal.clone().unwrap_or(base.decimal),
+            direction: self
+                .direction
+                .map_or(base.direction, |it| proto::value_type::Direction::from(it).into()),
+            fill_color: self.fill_color.clone().unwrap_or(base.fill_color),
+            ..base
+        };
+        (named.or(old).is_some() || amended != proto::ValueType::default()).then_some(amended)
     }
 
     pub fn task(&self, old: i32) -> i32 {

@@ -56,8 +56,12 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     triggers.apply(&config.triggers, Duration::ZERO);
     let infer = Infer::start(config.infer);
     let play = async {
-        progress::load(&infer).await?;
-        let mut playback = Playback::start(&config.watches, frames, pace, Reader::new(infer.clone()))?;
+        let reader = Reader::new(infer.clone(), &config.ocr);
+        reader.ocr.get().await?;
+        if infer.settings().remote.url.is_some() || !reader.can_serve(&config.watches) {
+            progress::load(&infer).await?;
+        }
+        let mut playback = Playback::start(&config.watches, frames, pace, reader)?;
         while let Some(event) = playback.next().await? {
             if !matches!(*event, Event::Token { .. } | Event::Heartbeat { .. }) {
                 triggers.observe(&event, playback.position());

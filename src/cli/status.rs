@@ -6,7 +6,7 @@ use indicatif::HumanBytes;
 
 use super::{common::Common, events, output};
 use crate::proto::{
-    Counters, DaemonStatus, GetStatusRequest, HistoryStatus, Model, Tcp, TriggerStatus, WatchCounters,
+    Counters, DaemonStatus, GetStatusRequest, HistoryStatus, Model, Ocr, Tcp, TriggerStatus, WatchCounters,
     WatchStatus,
 };
 use crate::wire::json;
@@ -41,6 +41,16 @@ pub async fn run(common: &Common) -> Result<()> {
     }
     if let Some(hardware) = model.hardware.as_ref().filter(|hardware| !hardware.fallback.is_empty()) {
         fact("", &format!("not on the GPU: {}", hardware.fallback))?;
+    }
+    if let Some(Ocr { name, ready, error }) = &status.ocr {
+        let state = if *ready || name == "off" {
+            ""
+        } else if error.is_empty() {
+            ", loading"
+        } else {
+            ", failed"
+        };
+        fact("ocr", &format!("{name}{state}"))?;
     }
     if status.counters.is_some_and(|counters| counters.over_budget) {
         fact("budget", events::OVER_BUDGET)?;
@@ -142,14 +152,22 @@ fn watches(watches: &[WatchStatus]) -> Result<()> {
             )
         });
         let state = match status.error.as_str() {
+            "" if !status.why_null.is_empty() && status.reading.as_ref().is_some_and(|it| !it.stale) => {
+                format!("null: {}", status.why_null)
+            }
             "" => events::capture_state(&status.capture),
             error => format!("failing: {error}"),
         };
-        let [frames, model, cache] = [counters.frames, counters.model_readings, counters.cache_readings]
-            .map(|count| count.to_string());
-        [name(status).to_owned(), json::task(status), value, frames, model, cache, state]
+        let [frames, ocr, model, cache] = [
+            counters.frames,
+            counters.ocr_readings + counters.pixel_readings,
+            counters.model_readings,
+            counters.cache_readings,
+        ]
+        .map(|count| count.to_string());
+        [name(status).to_owned(), json::task(status), value, frames, ocr, model, cache, state]
     });
-    output::table(["watch", "task", "value", "frames", "model", "cache", "state"], rows)
+    output::table(["watch", "task", "value", "frames", "ocr", "model", "cache", "state"], rows)
 }
 
 /// Prints how much work each stage has saved the next.
@@ -158,6 +176,13 @@ fn ladder(status: &DaemonStatus) -> Result<()> {
     let all: Counters = status.counters.unwrap_or_default();
     let rungs = [
         ("gate", "frames", gate(|it| it.gate_skips), gate(|it| it.gate_passes), None),
+        (
+            "ocr",
+            "crops",
+            gate(|it| it.ocr_readings + it.pixel_readings),
+            gate(|it| it.model_readings + it.cache_readings),
+            None,
+        ),
         (
             "answers",
             "requests",

@@ -24,6 +24,7 @@ use crate::{
     infer::{CacheBudgets, InferSettings},
     limits,
     model::{EngineKind, ModelChoice},
+    ocr::OcrChoice,
     spec::{KeyError, WatchKeys, WatchSpec, count, one_of, parse_time},
 };
 
@@ -33,6 +34,7 @@ const ENGINES: [(&str, EngineKind); 2] = [("llama", EngineKind::Llama), ("mlx", 
 #[serde(default, deny_unknown_fields)]
 pub(super) struct RawConfig {
     model: Option<String>,
+    ocr: Option<RawOcr>,
     quant: Option<String>,
     engine: Option<String>,
     threads: Option<u32>,
@@ -67,6 +69,13 @@ enum RawSize {
     Text(String),
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected \"builtin\", a hub name, a folder or false")]
+enum RawOcr {
+    Enabled(bool),
+    Named(String),
+}
+
 impl RawConfig {
     pub(super) fn resolve(self, path: &Path) -> Result<Config, (Table, KeyError)> {
         let budgets = self.cache.resolve().map_err(|error| (Table::Named("cache"), error))?;
@@ -77,10 +86,12 @@ impl RawConfig {
         };
         let exclude = Exclusions::new(&self.exclude, self.default_exclude.unwrap_or(true))
             .map_err(|blank| (Table::Top, KeyError::new("exclude", blank)))?;
+        let ocr = self.ocr(path).map_err(|error| (Table::Top, error))?;
         let watches = watches(self.watch)?;
         Ok(Config {
             path: Some(path.to_owned()),
             infer,
+            ocr,
             exclude,
             triggers: trigger::resolve_all(self.trigger, &watches, path)?,
             mirrors: mirror::resolve_all(self.mirror, &watches, path)?,
@@ -95,9 +106,20 @@ impl RawConfig {
         })
     }
 
+    fn ocr(&self, path: &Path) -> Result<OcrChoice, KeyError> {
+        match &self.ocr {
+            None | Some(RawOcr::Enabled(true)) => Ok(OcrChoice::Builtin),
+            Some(RawOcr::Enabled(false)) => Ok(OcrChoice::Off),
+            Some(RawOcr::Named(name)) => match OcrChoice::named(name) {
+                OcrChoice::Named(name) => model_name("ocr", &name, path).map(OcrChoice::Named),
+                choice => Ok(choice),
+            },
+        }
+    }
+
     fn infer(&self, path: &Path, budgets: CacheBudgets) -> Result<InferSettings, KeyError> {
         let default = InferSettings::default();
-        let name = self.model.as_deref().map(|name| model_name(name.trim(), path)).transpose()?;
+        let name = self.model.as_deref().map(|name| model_name("model", name.trim(), path)).transpose()?;
         let engine = self.engine.as_deref().map(|engine| one_of("engine", engine, &ENGINES)).transpose()?;
         let quant = self.quant.as_deref().map(|quant| quant.trim().to_uppercase());
         if quant.as_deref() == Some("") {
@@ -157,13 +179,13 @@ fn watches(raw: Vec<WatchKeys>) -> Result<Vec<WatchSpec>, (Table, KeyError)> {
 }
 
 /// Makes a path absolute, and leaves a hub name alone. `a/b` is a path only if it exists.
-fn model_name(name: &str, config: &Path) -> Result<String, KeyError> {
-    let refuse = |problem| KeyError::new("model", problem);
+fn model_name(key: &'static str, name: &str, config: &Path) -> Result<String, KeyError> {
+    let refuse = |problem| KeyError::new(key, problem);
     if name.is_empty() {
         return Err(refuse("is empty; give a hub name or a folder"));
     }
     let beside: PathBuf = config.with_file_name(name).components().collect();
-    let path = match values::under_home("model", name)? {
+    let path = match values::under_home(key, name)? {
         Some(path) => path,
         None if name.starts_with('.') || beside.exists() => beside,
         None => return Ok(name.to_owned()),

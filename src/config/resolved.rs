@@ -6,6 +6,7 @@ use super::{tcp::TcpSettings, web::WebSettings};
 use crate::{
     capture::Exclusions,
     infer::InferSettings,
+    ocr::OcrChoice,
     sink::{HistoryConfig, MirrorConfig, SinkSettings, TriggerConfig},
     spec::WatchSpec,
 };
@@ -15,6 +16,7 @@ pub struct Config {
     /// The file that it came from, if any, as an absolute path.
     pub path: Option<PathBuf>,
     pub infer: InferSettings,
+    pub ocr: OcrChoice,
     /// The windows that must never be seen.
     pub exclude: Exclusions,
     pub watches: Vec<WatchSpec>,
@@ -39,6 +41,7 @@ impl Default for Config {
         Self {
             path: None,
             infer: InferSettings::default(),
+            ocr: OcrChoice::default(),
             exclude: Exclusions::default(),
             watches: vec![WatchSpec::whole_screen()],
             triggers: Vec::new(),

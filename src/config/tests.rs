@@ -112,7 +112,7 @@ fn an_error_names_the_file_line_and_key() {
         ("type = \"intger\"", "4: `type`: \"intger\" is unknown; did you mean `integer`?"),
         ("type = \"choice\"", "1: `choices`: type = \"choice\" needs a list"),
         ("choices = [\"a\"]", "4: `choices`: goes only with type"),
-        ("min = 0", "4: `min`: goes only with type = \"integer\" or \"number\""),
+        ("min = 0", "4: `min`: goes only with type = \"integer\", \"number\" or \"duration\""),
         ("type = \"number\"\nmin = 2\nmax = 1.5", "6: `max`: 1.5 is below `min`, 2"),
         ("type = \"number\"\nmin = nan", "5: `min`: must be a finite number"),
         ("pattern = \"(\"", "4: `pattern`: is not a regular expression"),

@@ -10,6 +10,7 @@ use crate::{
     limits::{self, OverLimit},
     model::ModelError,
     picture::DecodeError,
+    read::TeachError,
     sink::HistoryError,
     spec::KeyError,
 };
@@ -48,6 +49,8 @@ pub enum Error {
     #[error(transparent)]
     History(#[from] HistoryError),
     #[error(transparent)]
+    Teach(#[from] TeachError),
+    #[error(transparent)]
     Edit(#[from] EditError),
     #[error("{0}")]
     Precondition(String),
@@ -67,6 +70,7 @@ impl Error {
             Self::Invalid(_)
             | Self::Key(_)
             | Self::Edit(EditError::Refused(_))
+            | Self::Teach(TeachError::Text(_) | TeachError::OverLimit(_))
             | Self::Image(_)
             | Self::Infer(InferError::Invalid(_)) => ErrorKind::Invalid,
             Self::OverLimit(over)
@@ -85,6 +89,7 @@ impl Error {
             Self::Watch(WatchError::Unknown { .. }) => ErrorKind::NotFound,
             Self::Watch(WatchError::Exists(_)) => ErrorKind::AlreadyExists,
             Self::Capture(_)
+            | Self::Teach(_)
             | Self::Edit(_)
             | Self::Precondition(_)
             | Self::History(_)

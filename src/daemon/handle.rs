@@ -12,7 +12,7 @@ use crate::{
     capture::{Listing, Screen},
     events::Bus,
     infer::Infer,
-    read::Reader,
+    read::{Memory, Reader},
     sink::Sinks,
     watch::Watches,
 };
@@ -42,6 +42,26 @@ impl Handle {
             Some(Blocker::BadConfig(why)) => Err(Error::Unconfigured(why.clone())),
             _ => Ok(()),
         }
+    }
+
+    /// Tells a watch what its region says now. Returns all the characters that it has been taught.
+    pub async fn teach(&self, name: &str, text: String) -> Result<String, Error> {
+        let (question, memory) =
+            (self.bus.status_of(name)?.spec.question.clone(), self.watches.memory(name)?);
+        let taught = self.reader.teach(question, memory, self.watches.crop(name).await?, text).await?;
+        self.watches.read_again(name);
+        Ok(taught)
+    }
+
+    /// Drops the glyphs that a watch was taught or has learnt. The watch need not exist any more.
+    pub async fn forget_font(&self, name: &str) -> Result<(), Error> {
+        let memory = self
+            .watches
+            .memory(name)
+            .or_else(|unknown| Some(Memory::of_watch(name)).filter(Memory::was_taught).ok_or(unknown))?;
+        spawn_blocking(move || memory.forget_font()).await??;
+        self.watches.read_again(name);
+        Ok(())
     }
 
     /// The displays and windows that can be watched.

@@ -163,9 +163,23 @@ impl<'a, H: Host> Supervisor<'a, H> {
         self.daemon.set_blocker(denied.clone());
         denied.map_or(Ok(()), Err)?;
 
+        let reader = self.daemon.handle.reader.clone();
+        if let Err(error) = reader.ocr.get().await {
+            let blocker = Blocker::ModelFailed(error.to_string());
+            self.daemon.set_blocker(Some(blocker.clone()));
+            return Err(blocker);
+        }
+
         // An edit that is not about the model does not load one that a client has unloaded.
         let failed = matches!(*self.daemon.handle.infer.state().borrow(), ModelState::Failed(_));
         let new = &self.config.infer;
+        if !failed && new.remote.url.is_none() && reader.can_serve(&self.config.watches) {
+            self.proven.get_or_insert_with(|| new.clone());
+            self.host.note(
+                "OCR is ready, and the model loads at its first doubt; `glanced watch` prints the readings",
+            );
+            return Ok(());
+        }
         if failed || !self.proven.as_ref().is_some_and(|old| old.loads_like(new) && old.remote == new.remote)
         {
             return self.load_model().await;

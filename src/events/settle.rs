@@ -30,6 +30,11 @@ impl Settling {
         *self = Self { first_after_gap: next_frame, ..Self::default() };
     }
 
+    /// Notes a frame that was seen, even if its grab began before the last gap.
+    pub fn include(&mut self, frame: u64) {
+        self.first_after_gap = self.first_after_gap.min(frame);
+    }
+
     pub fn held_frame(&self) -> Option<u64> {
         self.held.as_ref().map(|(frame, _)| frame.number)
     }

@@ -1,4 +1,4 @@
-//! The events of all watches, for a sink, which needs every reading.
+//! The events of all watches, for a sink that must not miss a reading.
 //!
 //! Unlike a subscription, it never drops an event that it has accepted. Like one, it never blocks a watch.
 

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     capture::State,
     infer::{InferError, Stop},
-    read::Answer,
-    spec::{Reading, WatchSpec},
+    read::{Absence, Answer},
+    spec::{GateMode, Reading, ServedBy, WatchSpec},
 };
 
 pub struct WatchState {
@@ -29,6 +29,8 @@ pub struct WatchState {
     /// The number and capture time of the frame that the screen still shows. Only a reading of this
     /// frame is fresh.
     current: Option<(u64, SystemTime)>,
+    /// The newest changed frame, while its change is not announced because it may show the same value.
+    unannounced: Option<FrameTimes>,
     /// When a look last confirmed `current`, on the source's clock.
     confirmed_at: Instant,
     /// Whether the daemon was suspended after the last look began, which makes that look void.
@@ -37,6 +39,7 @@ pub struct WatchState {
     /// An answer that came after a newer frame's, until it is published.
     overtaken: Option<(FrameTimes, Answer)>,
     reading: Option<Reading>,
+    absence: Option<Absence>,
     error: Option<InferError>,
     counters: WatchCounters,
     /// Events that the bus has yet to deliver.
@@ -52,6 +55,8 @@ impl WatchState {
             from_file,
             checked_at: None,
             current: None,
+            unannounced: None,
+            absence: None,
             confirmed_at: Instant::now(),
             was_suspended: false,
             settling: Settling::default(),
@@ -68,8 +73,8 @@ impl WatchState {
     /// Takes new settings. The last reading outlasts a pause, but no other change, after which it may
     /// answer another question.
     pub(super) fn redefine(&mut self, spec: Arc<WatchSpec>) {
-        if !self.spec.asks_like(&spec) {
-            self.reading = None;
+        if !self.spec.equals_but_for_pause(&spec) {
+            (self.reading, self.absence) = (None, None);
         }
         self.set_capture(first_state(&spec));
         self.error = None;
@@ -98,7 +103,7 @@ impl WatchState {
 
     pub fn set_capture(&mut self, state: CaptureState) {
         if state != self.capture {
-            self.current = None;
+            (self.current, self.unannounced) = (None, None);
             if state != CaptureState::Live {
                 self.settling.interrupt(self.counters.frames);
             }
@@ -110,6 +115,12 @@ impl WatchState {
     /// Notes a look that found the region as it was.
     pub fn unchanged(&mut self, at: SystemTime, shown: Instant) {
         self.counters.gate_skips += 1;
+        if self.unannounced.is_none() {
+            self.confirm(at, shown);
+        }
+    }
+
+    fn confirm(&mut self, at: SystemTime, shown: Instant) {
         self.confirmed_at = shown;
         self.checked_at = Some(at);
         let is_fresh = self.is_fresh();
@@ -118,10 +129,29 @@ impl WatchState {
         }
     }
 
-    pub(super) fn changed(&mut self, &FrameTimes { number: frame, captured_at, shown, .. }: &FrameTimes) {
+    /// Notes a look that found other pixels. Where the last value was read in a moment, the announcement
+    /// waits for the new one, so that noise or a moving background does not publish a value again.
+    pub(super) fn changed(&mut self, frame: &FrameTimes) {
         self.set_capture(CaptureState::Live);
-        self.confirmed_at = shown;
+        self.settling.include(frame.number);
         self.counters.gate_passes += 1;
+        self.unannounced = Some(frame.clone());
+        let is_quick =
+            |it: &Reading| matches!(it.served_by, ServedBy::Ocr | ServedBy::Pixels) && !it.value.is_null();
+        if !(self.spec.gate == GateMode::Auto
+            && self.is_fresh()
+            && self.reading.as_ref().is_some_and(is_quick))
+        {
+            self.announce_change();
+        }
+    }
+
+    /// Makes the last reading stale, if a change has yet to be announced.
+    pub fn announce_change(&mut self) {
+        let Some(FrameTimes { number: frame, captured_at, shown, .. }) = self.unannounced.take() else {
+            return;
+        };
+        self.confirmed_at = shown;
         self.checked_at = Some(captured_at);
         self.current = Some((frame, captured_at));
         self.outbox.push(Event::Changed { watch: self.name.clone(), frame, captured_at });
@@ -137,6 +167,15 @@ impl WatchState {
     /// Takes the answer about a frame. It is overtaken if a newer frame had its answer first.
     pub fn answered(&mut self, frame: &FrameTimes, answer: Answer, is_overtaken: bool) {
         self.counters.count(&answer);
+        // An answer about an older frame says nothing of the change that waits to be announced.
+        if !is_overtaken && self.unannounced.is_some() {
+            if self.reading.as_ref().is_some_and(|it| it.value == answer.value && it.text == answer.text) {
+                self.unannounced.take_if(|newest| newest.number == frame.number);
+                let checked_at = *frame.checked_at.lock();
+                return self.confirm(checked_at, frame.shown);
+            }
+            self.announce_change();
+        }
         if is_overtaken {
             self.overtaken = Some((frame.clone(), answer));
         } else {
@@ -157,6 +196,7 @@ impl WatchState {
         }
         let current = self.current.map(|(frame, _)| (frame, self.confirmed_at));
         if let Some((frame, answer)) = self.settling.release(settle, current) {
+            self.absence = answer.absence;
             self.reading = Some(self.new_reading(&frame, answer, next_id));
             self.outbox.extend(self.reading().map(Event::Reading));
         }
@@ -209,6 +249,7 @@ impl WatchState {
             checked_at: self.checked_at,
             reading: self.reading(),
             pending: self.is_pending(),
+            absence: self.absence,
             error: self.error.clone(),
             counters: self.counters,
         }
@@ -226,7 +267,8 @@ impl WatchState {
 
     /// Whether the current frame has no answer yet, not even one that waits to settle.
     pub(super) fn is_unanswered(&self) -> bool {
-        self.is_pending() && self.settling.held_frame() != self.current.map(|(frame, _)| frame)
+        self.unannounced.is_some()
+            || self.is_pending() && self.settling.held_frame() != self.current.map(|(frame, _)| frame)
     }
 
     fn is_pending(&self) -> bool {

@@ -6,7 +6,7 @@ use crate::{
     capture::Unavailable,
     infer::InferError,
     limits::OverLimit,
-    read::Answer,
+    read::{Absence, Answer},
     spec::{Reading, ServedBy, WatchSpec},
 };
 
@@ -23,6 +23,8 @@ pub struct WatchStatus {
     pub reading: Option<Reading>,
     /// Whether the region has changed, and the reading is yet to come.
     pub pending: bool,
+    /// Why the last reading has no value, where that is known.
+    pub absence: Option<Absence>,
     /// Why the last request failed, until one succeeds.
     pub error: Option<InferError>,
     pub counters: WatchCounters,
@@ -48,6 +50,8 @@ pub struct WatchCounters {
     pub gate_skips: u64,
     pub served_by_model: u64,
     pub served_by_cache: u64,
+    pub served_by_ocr: u64,
+    pub served_by_pixels: u64,
     pub failures: u64,
     /// This and the rest add up the work of the readings that the model served.
     pub prompt_tokens: u64,
@@ -60,11 +64,15 @@ pub struct WatchCounters {
 
 impl WatchCounters {
     pub(super) fn count(&mut self, Answer { served_by, work, .. }: &Answer) {
-        if *served_by == ServedBy::Cache {
-            self.served_by_cache += 1;
+        *match served_by {
+            ServedBy::Model => &mut self.served_by_model,
+            ServedBy::Cache => &mut self.served_by_cache,
+            ServedBy::Ocr => &mut self.served_by_ocr,
+            ServedBy::Pixels => &mut self.served_by_pixels,
+        } += 1;
+        if *served_by != ServedBy::Model {
             return;
         }
-        self.served_by_model += 1;
         self.prompt_tokens += u64::from(work.prompt_tokens);
         self.prefilled_tokens += u64::from(work.prefilled_tokens);
         self.tiles += u64::from(work.tiles);

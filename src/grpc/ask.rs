@@ -12,7 +12,7 @@ use crate::{
     daemon::{Error, Handle},
     infer::{InferError, ModelState, Stop},
     proto::{self, ask_response::Kind},
-    read::{Answer, Progress, ValueReader},
+    read::{Answer, Progress},
     spec::milliseconds,
 };
 
@@ -22,7 +22,7 @@ pub async fn start(
     daemon: &Handle,
 ) -> Result<impl Stream<Item = Result<proto::AskResponse, Status>> + use<>, Error> {
     let received = Instant::now();
-    let progress = daemon.reader.read(request::read(asked, daemon, received).await?);
+    let progress = daemon.reader.ask(request::read(asked, daemon, received).await?);
     let mut model = daemon.infer.state();
     model.mark_changed();
     let asking = Asking { progress, model, received, first_token: None };
@@ -65,7 +65,7 @@ impl Asking {
     }
 
     fn conclude(&self, answer: Answer) -> proto::Answer {
-        let Answer { text, thoughts, value, confidence, stop, served_by, work } = answer;
+        let Answer { text, thoughts, value, confidence, stop, served_by, work, .. } = answer;
         let now = Instant::now();
         let stop = match stop {
             Stop::End => proto::StopReason::End,

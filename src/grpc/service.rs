@@ -14,7 +14,7 @@ use super::{ask, history};
 use crate::{
     daemon::{Error, Handle},
     events::WatchError,
-    proto::{self, event::Kind},
+    proto::{self, event::Kind, teach_request::Lesson},
     spec::WatchSpec,
     wire,
 };
@@ -110,6 +110,16 @@ impl Glanced for Service {
         request: Request<proto::RemoveWatchRequest>,
     ) -> Reply<proto::RemoveWatchResponse> {
         reply(self.daemon.watches.remove(&request.get_ref().name).map(|()| proto::RemoveWatchResponse {}))
+    }
+
+    async fn teach(&self, request: Request<proto::TeachRequest>) -> Reply<proto::TeachResponse> {
+        let proto::TeachRequest { name, lesson } = request.into_inner();
+        let characters = match lesson {
+            Some(Lesson::Text(text)) => self.daemon.teach(&name, text).await,
+            Some(Lesson::Forget(true)) => self.daemon.forget_font(&name).await.map(|()| String::new()),
+            _ => Err(Error::invalid("give the `text` that the region shows, or set `forget`")),
+        };
+        reply(characters.map(|characters| proto::TeachResponse { characters }))
     }
 
     async fn unload_model(&self, _: Request<proto::UnloadModelRequest>) -> Reply<proto::UnloadModelResponse> {

@@ -50,6 +50,8 @@ const OF_A_WATCH: &[Metric<WatchCounters, u64>] = &[
     ("watch_gate_skips_total", "Frames that had not changed.", |c| c.gate_skips),
     ("watch_model_readings_total", "Readings by the model.", |c| c.model_readings),
     ("watch_cache_readings_total", "Readings from the answer cache.", |c| c.cache_readings),
+    ("watch_ocr_readings_total", "Crops that OCR read alone.", |c| c.ocr_readings),
+    ("watch_pixel_readings_total", "Crops in which a bar was measured.", |c| c.pixel_readings),
     ("watch_failures_total", "Requests that failed.", |c| c.failures),
 ];
 

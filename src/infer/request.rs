@@ -44,6 +44,11 @@ impl Query {
         self.messages.iter().flat_map(|message| &message.parts).filter_map(Part::image)
     }
 
+    /// The picture, if the query is one message with one picture.
+    pub fn only_picture(&self) -> Option<&Picture> {
+        self.pictures().next().filter(|_| self.messages.len() == 1 && self.pictures().count() == 1)
+    }
+
     /// Whether the reply is a value, and not free text.
     pub fn wants_value(&self) -> bool {
         self.question.as_ref().is_some_and(|question| !question.is_prose())

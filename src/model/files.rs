@@ -55,6 +55,23 @@ pub fn resolve(
     resolve_with(choice, &Hub::from_env(), &LoadContext { cache, progress, cancelled })
 }
 
+/// Downloads these files of a repository, unless they are cached, and returns their folder. It blocks.
+pub fn download(
+    name: &str,
+    files: &[&str],
+    cancelled: &(dyn Fn() -> bool + Sync),
+) -> Result<PathBuf, ModelError> {
+    let cache = paths::cache_dir().map_err(|error| ModelError::Unavailable(error.to_string()))?;
+    let select = |listed: &[String]| {
+        let find = |file: &&str| listed.iter().find(|it| it == file).cloned();
+        files
+            .iter()
+            .map(|file| find(file).ok_or_else(|| ModelError::Unusable(format!("{name} has no {file}"))))
+            .collect()
+    };
+    Ok(Hub::from_env().fetch(name, &select, &LoadContext { cache, progress: &|_| (), cancelled })?.0)
+}
+
 pub(super) fn resolve_with(
     choice: &ModelChoice,
     hub: &Hub,

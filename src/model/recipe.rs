@@ -72,8 +72,12 @@ impl PromptRecipe {
             }
             Kind::Pattern(_) => "Answer with the exact text only, or none if there is no text.".to_owned(),
             Kind::Integer(_) | Kind::Number(_) => {
-                "Answer with the number only, or none if there is no number.".to_owned()
+                "Answer with the number only, exactly as shown, or none if there is no number.".to_owned()
             }
+            Kind::Duration(_) => {
+                "Answer with the time exactly as shown, or none if there is none.".to_owned()
+            }
+            Kind::Bar(_) => String::new(),
             Kind::Boolean => "Answer yes or no.".to_owned(),
             Kind::Choice(choices) => {
                 format!("Answer with one of: {}. If none fits, answer none.", choices.join(", "))

@@ -48,6 +48,11 @@ pub fn tcp_token() -> io::Result<PathBuf> {
     Ok(data_dir()?.join("tcp-token"))
 }
 
+/// The folder of the glyphs that the user has taught.
+pub fn glyphs() -> io::Result<PathBuf> {
+    Ok(data_dir()?.join("glyphs"))
+}
+
 /// The folder in which each daemon lists its mirrors.
 pub fn mirror_lists() -> io::Result<PathBuf> {
     Ok(data_dir()?.join("running-mirrors"))

@@ -25,9 +25,11 @@ impl Picture {
         let ranges = [0, 1, 2].map(|channel| levels(channel).max().unwrap_or(0) - floors[channel]);
         let gain = 255.0 / f32::from(ranges.into_iter().fold(MIN_RANGE, u8::max));
         let mut image = RgbImage::clone(self.image());
+        let stretched: [u8; 256] = std::array::from_fn(|level| (level as f32 * gain).round() as u8);
         for pixel in image.pixels_mut() {
-            pixel.0 =
-                [0, 1, 2].map(|channel| (f32::from(pixel[channel] - floors[channel]) * gain).round() as u8);
+            (0..3).for_each(|channel| {
+                pixel[channel] = stretched[usize::from(pixel[channel] - floors[channel])]
+            });
         }
         image.into()
     }

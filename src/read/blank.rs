@@ -1,11 +1,11 @@
 //! The rule that a blank crop has no value. A model that is asked about one invents something.
 
-use super::answer::Answer;
+use super::answer::{Absence, Answer};
 use crate::{
-    infer::{Query, Stop, Work},
+    infer::Query,
     picture::Picture,
     spec::{ServedBy, Task},
-    value::{Kind, Value},
+    value::Kind,
 };
 
 /// A null answer, if there is nothing to read in a picture without edges, or nothing to see in one of
@@ -18,13 +18,5 @@ pub fn answer(query: &Query) -> Option<Answer> {
         Task::Read => query.pictures().all(Picture::is_smooth),
         Task::Answer => !question.is_about_color && query.pictures().all(Picture::is_uniform),
     };
-    is_blank.then(|| Answer {
-        text: String::new(),
-        thoughts: String::new(),
-        value: Value::Null,
-        confidence: Some(1.0),
-        stop: Stop::End,
-        served_by: ServedBy::Cache,
-        work: Work::default(),
-    })
+    is_blank.then(|| Answer::absent(Absence::NotShown, ServedBy::Cache))
 }

@@ -29,7 +29,10 @@ impl Model for Infer {
     }
 }
 
-/// Asks the model, gives a doubtful answer a second look, and makes null of what stays in doubt.
+/// Says whether a first answer has enough other support to need no second look.
+pub type Corroborated<'a> = &'a (dyn Fn(&Answer) -> bool + Sync);
+
+/// Asks the model, and gives a doubtful answer a second look.
 pub struct ModelReader {
     model: Box<dyn Model>,
     budget: SecondLookBudget,
@@ -41,36 +44,34 @@ impl ModelReader {
     }
 
     /// The answer, if the answer cache holds every look that it needs.
-    pub fn cached(&self, request: &Request) -> Option<Answer> {
-        let mut answer = interpret(&request.query, self.model.cached(request.clone())?);
-        if let Some(again) = second_look::request(request, &answer) {
-            answer = surer(answer, interpret(&request.query, self.model.cached(again)?));
+    pub fn cached(&self, request: &Request, is_corroborated: Corroborated) -> Option<Answer> {
+        let answer = interpret(&request.query, self.model.cached(request.clone())?);
+        match second_look::request(request, &answer).filter(|_| !is_corroborated(&answer)) {
+            Some(again) => Some(surer(answer, interpret(&request.query, self.model.cached(again)?))),
+            None => Some(answer),
         }
-        Some(apply_threshold(&request.query, answer))
     }
 
     pub async fn answer(
         &self,
         request: Request,
+        is_corroborated: Corroborated<'_>,
         report: &(dyn Fn(Progress) + Sync),
     ) -> Result<Answer, InferError> {
         let query = &request.query;
-        let mut answer = interpret(query, self.look(request.clone(), report).await?);
+        let answer = interpret(query, self.look(request.clone(), report).await?);
         if query.question.is_some() {
             self.budget.earn(answer.work);
         }
-        if let Some(again) = second_look::request(&request, &answer) {
-            let second = match self.model.cached(again.clone()) {
-                None if self.budget.spend(answer.work) => Some(self.look(again, report).await?),
-                cached => cached,
-            };
-            answer = second.into_iter().map(|second| interpret(query, second)).fold(answer, surer);
-        }
-        if query.wants_value() {
-            (!answer.thoughts.is_empty()).then(|| report(Progress::Thought(answer.thoughts.clone())));
-            (!answer.text.is_empty()).then(|| report(Progress::Text(answer.text.clone())));
-        }
-        Ok(apply_threshold(query, answer))
+        let Some(again) = second_look::request(&request, &answer).filter(|_| !is_corroborated(&answer))
+        else {
+            return Ok(answer);
+        };
+        let second = match self.model.cached(again.clone()) {
+            None if self.budget.spend(answer.work) => Some(self.look(again, report).await?),
+            cached => cached,
+        };
+        Ok(second.into_iter().map(|second| interpret(query, second)).fold(answer, surer))
     }
 
     /// Runs one request. A value's text is not passed on, as it may yet be trimmed or replaced.
@@ -94,18 +95,23 @@ impl ModelReader {
 }
 
 fn interpret(query: &Query, completion: Completion) -> Answer {
-    let Completion { mut text, thoughts, confidence, stop, served_by, work } = completion;
-    let mut value = Value::Null;
-    if let Some(Question { kind, .. }) = &query.question {
-        if query.wants_value() {
-            text = kind.bare(&text).to_owned();
-        }
-        // The start of a value can pass for a whole one: 12 for 1250, or "no" for "none".
-        if stop == Stop::End || matches!(kind, Kind::Text | Kind::Json(_)) {
-            value = kind.parse(&text);
+    let Completion { text, thoughts, confidence, stop, served_by, work } = completion;
+    let answer =
+        Answer { text, thoughts, value: Value::Null, confidence, stop, served_by, work, absence: None };
+    match &query.question {
+        None => answer,
+        Some(question) if question.is_prose() => parse(answer, &question.kind),
+        Some(Question { kind, .. }) => {
+            parse(Answer { text: kind.bare(&answer.text).to_owned(), ..answer }, kind)
         }
     }
-    Answer { text, thoughts, value, confidence, stop, served_by, work }
+}
+
+/// Gives an answer the value that its text has under a type.
+pub fn parse(answer: Answer, kind: &Kind) -> Answer {
+    // The start of a value can pass for a whole one: 12 for 1250, or "no" for "none".
+    let is_whole = answer.stop == Stop::End || matches!(kind, Kind::Text | Kind::Json(_));
+    Answer { value: if is_whole { kind.parse(&answer.text) } else { Value::Null }, ..answer }
 }
 
 /// The more confident of two answers, with the work of both.
@@ -115,22 +121,19 @@ fn surer(first: Answer, second: Answer) -> Answer {
     Answer { work, served_by, ..if second.confidence > first.confidence { second } else { first } }
 }
 
-fn apply_threshold(query: &Query, answer: Answer) -> Answer {
-    let least = |question: &Question| {
-        question.min_confidence.map_or_else(|| default_min_confidence(question), |least| least.get() as f32)
-    };
-    match query.question.as_ref().is_some_and(|question| answer.is_below(least(question))) {
-        true => Answer { value: Value::Null, ..answer },
-        false => answer,
-    }
+/// Makes null of a value with too little confidence.
+pub fn apply_threshold(question: &Question, answer: Answer) -> Answer {
+    let least =
+        question.min_confidence.map_or_else(|| default_min_confidence(question), |least| least.get() as f32);
+    if answer.is_below(least) { answer.doubted() } else { answer }
 }
 
 /// A small model that sees nothing does not say so. It guesses, but with less confidence than this.
 fn default_min_confidence(question: &Question) -> f32 {
     match question.kind {
-        Kind::Integer(_) | Kind::Number(_) => 0.6,
+        Kind::Integer(_) | Kind::Number(_) | Kind::Duration(_) => 0.6,
         Kind::Text if question.is_prose() => 0.0,
         Kind::Text | Kind::Pattern(_) | Kind::Choice(_) => 0.25,
-        Kind::Boolean | Kind::Json(_) => 0.0,
+        Kind::Boolean | Kind::Json(_) | Kind::Bar(_) => 0.0,
     }
 }

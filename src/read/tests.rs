@@ -2,17 +2,18 @@
 
 mod typed;
 
+use futures::{StreamExt, stream, stream::BoxStream};
 use image::{Rgb, RgbImage};
-use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{model::Model, *};
 use crate::{
-    infer::{self, Attempt, Completion, Origin, Query, Stop, Work},
+    infer::{self, Attempt, Completion, Infer, Origin, Query, Stop, Work},
     model::EngineKind,
+    ocr::OcrChoice,
     spec::{Question, ServedBy},
     testing::tiny,
-    value::{Bounds, Kind, Value},
+    value::{Kind, Numeric, Value},
 };
 
 /// The text and confidence of the first and the second look. It caches nothing.
@@ -39,7 +40,7 @@ impl Model for Script {
 
 fn number(min_confidence: Option<f64>) -> Request {
     let crop = RgbImage::from_fn(40, 20, |x, _| Rgb([x as u8 * 6; 3]));
-    let question = Question::new("What number?", Kind::Integer(Bounds::default()));
+    let question = Question::new("What number?", Kind::Integer(Numeric::default()));
     Request::new(
         Query::typed([crop.into()], question.with_min_confidence(min_confidence).unwrap()),
         Origin::Watch,
@@ -47,7 +48,7 @@ fn number(min_confidence: Option<f64>) -> Request {
 }
 
 async fn read_once(request: Request, looks: [(&'static str, f32); 2]) -> Answer {
-    ModelReader::new(Script(looks)).answer(request, &|_| ()).await.unwrap()
+    Reader::new(Script(looks), &OcrChoice::Off).answer(request).await.unwrap()
 }
 
 #[tokio::test]
@@ -64,16 +65,16 @@ async fn only_a_doubtful_reading_gets_a_second_look_and_the_surer_one_wins() {
 
 #[tokio::test]
 async fn text_that_a_second_look_replaces_is_never_streamed() {
-    let (reader, reported) = (ModelReader::new(Script([("942", 0.4), ("94.", 0.9)])), Mutex::new(Vec::new()));
-    reader.answer(number(None), &|progress| reported.lock().push(progress)).await.unwrap();
-    assert!(matches!(&reported.lock()[..], [Progress::Text(text)] if text == "94"));
+    let reader = Reader::new(Script([("942", 0.4), ("94.", 0.9)]), &OcrChoice::Off);
+    let reported: Vec<_> = reader.ask(number(None)).collect().await;
+    assert!(matches!(&reported[..], [Progress::Text(text), Progress::Done(_)] if text == "94"));
 }
 
 #[tokio::test]
 async fn second_looks_keep_to_their_share() {
-    let (reader, mut looks) = (ModelReader::new(Script([("1", 0.4); 2])), 0);
+    let (reader, mut looks) = (Reader::new(Script([("1", 0.4); 2]), &OcrChoice::Off), 0);
     for _ in 0..100 {
-        looks += reader.answer(number(None), &|_| ()).await.unwrap().work.tiles;
+        looks += reader.answer(number(None)).await.unwrap().work.tiles;
     }
     assert_eq!(looks - 100, 31);
 }
@@ -95,13 +96,13 @@ fn a_plain_lamp_goes_to_the_model_and_a_plain_counter_does_not() {
     assert_eq!(blank(Kind::Choice(vec!["Red".into(), "Green".into()]), "Which is it?"), None);
     assert_eq!(blank(Kind::Text, "What colour is it?"), None);
     assert_eq!(blank(Kind::Boolean, "Ist die Lampe rot?"), None);
-    assert_eq!(blank(Kind::Integer(Bounds::default()), "What is the red number?"), Some(Value::Null));
+    assert_eq!(blank(Kind::Integer(Numeric::default()), "What is the red number?"), Some(Value::Null));
 }
 
 #[tokio::test]
 async fn a_blank_crop_needs_no_model() {
-    let reader = Reader::new(Infer::start(tiny("no-such-model", EngineKind::Llama)));
-    for kind in [Kind::Integer(Bounds::default()), Kind::Text] {
+    let reader = Reader::new(Infer::start(tiny("no-such-model", EngineKind::Llama)), &OcrChoice::Off);
+    for kind in [Kind::Integer(Numeric::default()), Kind::Text] {
         let query =
             Query::typed([RgbImage::from_pixel(40, 20, Rgb([30; 3])).into()], Question::new("?", kind));
         assert_eq!(reader.answer(Request::new(query, Origin::Ask)).await.unwrap().value, Value::Null);

@@ -59,9 +59,12 @@ impl ConditionKeys {
 
 fn bound(key: &'static str, limit: f64, kind: &Kind) -> Result<f64, KeyError> {
     match kind {
-        Kind::Integer(_) | Kind::Number(_) if limit.is_finite() => Ok(limit),
-        Kind::Integer(_) | Kind::Number(_) => Err(KeyError::new(key, "must be a finite number")),
-        _ => Err(KeyError::new(key, "needs a watch with type = \"integer\" or \"number\"")),
+        _ if !limit.is_finite() => Err(KeyError::new(key, "must be a finite number")),
+        Kind::Integer(_) | Kind::Number(_) | Kind::Duration(_) | Kind::Bar(_) => Ok(limit),
+        _ => Err(KeyError::new(
+            key,
+            "needs a watch with type = \"integer\", \"number\", \"duration\" or \"bar\"",
+        )),
     }
 }
 
@@ -73,7 +76,8 @@ fn equal(value: &Value, kind: &Kind) -> Result<Value, KeyError> {
         Kind::Integer(_) => {
             (number.filter(|n| n.fract() == 0.0).map(Value::from), "a whole number".to_owned())
         }
-        Kind::Number(_) => (number.map(Value::from), "a number".to_owned()),
+        Kind::Duration(_) => (number.map(Value::from), "a number of seconds".to_owned()),
+        Kind::Number(_) | Kind::Bar(_) => (number.map(Value::from), "a number".to_owned()),
         Kind::Boolean => (text.to_lowercase().parse().ok().map(Value::Bool), "true or false".to_owned()),
         Kind::Choice(choices) => (
             choices.iter().find(|choice| same_text(choice, &text)).map(|choice| choice.as_str().into()),

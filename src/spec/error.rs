@@ -61,6 +61,19 @@ pub fn within(key: &'static str, limit: Limit, found: usize) -> Result<(), KeyEr
     limit.check(found).map_err(|over| KeyError::new(key, over))
 }
 
+/// Parses a colour such as "#ff0000" or "#f00".
+pub(super) fn color(key: &'static str, text: &str) -> Result<[u8; 3], KeyError> {
+    let digits = text.trim().trim_start_matches('#');
+    let digits = match digits.len() {
+        3 => digits.chars().flat_map(|digit| [digit; 2]).collect(),
+        _ => digits.to_owned(),
+    };
+    let mut rgb = [0; 3];
+    hex::decode_to_slice(digits, &mut rgb)
+        .map_err(|_| KeyError::new(key, format!("{text:?} is not a colour such as \"#ff0000\"")))?;
+    Ok(rgb)
+}
+
 /// Deserialises the name of a variant, in any letter case.
 pub(super) fn variant<'de, D: Deserializer<'de>, T: ValueEnum>(input: D) -> Result<Option<T>, D::Error> {
     parse_variant(&String::deserialize(input)?).map(Some).map_err(D::Error::custom)

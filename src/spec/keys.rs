@@ -5,14 +5,18 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{
-    error::{KeyError, count, variant, within},
+    error::{KeyError, color, count, variant, within},
     kind::{TypeKeys, TypeName},
     question::Question,
     task::Task,
     time,
     watch::{Detail, EVERY, GateMode, Target, WatchSpec},
 };
-use crate::{limits, picture::Rect, value::Value};
+use crate::{
+    limits,
+    picture::Rect,
+    value::{Direction, Value},
+};
 
 /// The keys of a `[[watch]]`, unchecked. `docs/config.md` says what each means.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -33,6 +37,10 @@ pub struct WatchKeys {
     pub choices: Vec<String>,
     pub min: Option<f64>,
     pub max: Option<f64>,
+    pub decimal: Option<String>,
+    #[serde(deserialize_with = "variant")]
+    pub direction: Option<Direction>,
+    pub fill_color: Option<String>,
     pub pattern: Option<String>,
     /// A table, or a string of JSON.
     pub schema: Option<Value>,
@@ -82,7 +90,7 @@ impl WatchKeys {
             every: time::check("every", self.every.unwrap_or(Duration::from_secs(1)), EVERY)?,
             question: self.question()?,
             named_task: self.task,
-            text_color: self.text_color.as_deref().map(color).transpose()?,
+            text_color: self.text_color.as_deref().map(|text| color("text_color", text)).transpose()?,
             ignore: self.ignore(rect)?,
             gate: self.gate.unwrap_or(GateMode::Auto),
             settle: time::check("settle", self.settle.unwrap_or_default(), Duration::ZERO..=*EVERY.end())?,
@@ -96,8 +104,11 @@ impl WatchKeys {
     }
 
     fn question(&self) -> Result<Question, KeyError> {
-        let (text, Self { kind, choices, min, max, pattern, schema, .. }) = (self.ask()?, self.clone());
-        let kind = TypeKeys { name: kind, choices, min, max, pattern, schema }.resolve()?;
+        let (text, Self { kind, choices, min, max, decimal, direction, fill_color, pattern, schema, .. }) =
+            (self.ask()?, self.clone());
+        let kind =
+            TypeKeys { name: kind, choices, min, max, decimal, direction, fill_color, pattern, schema }
+                .resolve()?;
         let task = self.task.unwrap_or_else(|| Task::implied(&kind, &text, self.text_color.is_some()));
         Question { task, ..Question::new(text, kind) }.with_min_confidence(self.min_confidence)
     }
@@ -183,16 +194,4 @@ fn rect(key: &'static str, numbers: &[i64]) -> Result<Rect, KeyError> {
         width: fit(width)?.unsigned_abs(),
         height: fit(height)?.unsigned_abs(),
     })
-}
-
-fn color(text: &str) -> Result<[u8; 3], KeyError> {
-    let digits = text.trim().trim_start_matches('#');
-    let digits = match digits.len() {
-        3 => digits.chars().flat_map(|digit| [digit; 2]).collect(),
-        _ => digits.to_owned(),
-    };
-    let mut rgb = [0; 3];
-    hex::decode_to_slice(digits, &mut rgb)
-        .map_err(|_| KeyError::new("text_color", format!("{text:?} is not a colour such as \"#ff0000\"")))?;
-    Ok(rgb)
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::error::{KeyError, within};
+use super::error::{KeyError, color, one_of, within};
 use crate::{
     limits,
-    value::{Bounds, Finite, Kind, Pattern, Schema, Value},
+    value::{Bar, DecimalMark, Direction, Finite, Kind, Numeric, Pattern, Schema, Value},
 };
 
 /// The values of the `type` key.
@@ -14,6 +14,8 @@ pub enum TypeName {
     Text,
     Integer,
     Number,
+    Duration,
+    Bar,
     Boolean,
     Choice,
     Json,
@@ -26,6 +28,10 @@ pub struct TypeKeys {
     pub choices: Vec<String>,
     pub min: Option<f64>,
     pub max: Option<f64>,
+    /// "." or ",".
+    pub decimal: Option<String>,
+    pub direction: Option<Direction>,
+    pub fill_color: Option<String>,
     pub pattern: Option<String>,
     /// A table, or a string of JSON.
     pub schema: Option<Value>,
@@ -36,10 +42,14 @@ impl TypeKeys {
     pub fn resolve(&self) -> Result<Kind, KeyError> {
         let name = self.name.unwrap_or(if self.schema.is_some() { TypeName::Json } else { TypeName::Text });
         let is_numeric = matches!(name, TypeName::Integer | TypeName::Number);
+        let has_bounds = is_numeric || name == TypeName::Duration;
         let misplaced = [
             ("choices", !self.choices.is_empty() && name != TypeName::Choice, "\"choice\""),
-            ("min", self.min.is_some() && !is_numeric, "\"integer\" or \"number\""),
-            ("max", self.max.is_some() && !is_numeric, "\"integer\" or \"number\""),
+            ("min", self.min.is_some() && !has_bounds, "\"integer\", \"number\" or \"duration\""),
+            ("max", self.max.is_some() && !has_bounds, "\"integer\", \"number\" or \"duration\""),
+            ("decimal", self.decimal.is_some() && !is_numeric, "\"integer\" or \"number\""),
+            ("direction", self.direction.is_some() && name != TypeName::Bar, "\"bar\""),
+            ("fill_color", self.fill_color.is_some() && name != TypeName::Bar, "\"bar\""),
             ("pattern", self.pattern.is_some() && name != TypeName::Text, "\"text\""),
             ("schema", self.schema.is_some() && name != TypeName::Json, "\"json\""),
         ];
@@ -48,8 +58,14 @@ impl TypeKeys {
         }
         match name {
             TypeName::Text => self.text(),
-            TypeName::Integer => self.bounds().map(Kind::Integer),
-            TypeName::Number => self.bounds().map(Kind::Number),
+            TypeName::Integer => self.numeric().map(Kind::Integer),
+            TypeName::Number => self.numeric().map(Kind::Number),
+            TypeName::Duration => self.numeric().map(Kind::Duration),
+            TypeName::Bar => {
+                let fill_color =
+                    self.fill_color.as_deref().map(|text| color("fill_color", text)).transpose()?;
+                Ok(Kind::Bar(Bar { direction: self.direction, fill_color }))
+            }
             TypeName::Boolean => Ok(Kind::Boolean),
             TypeName::Choice => self.choices().map(Kind::Choice),
             TypeName::Json => self.schema().map(Kind::Json),
@@ -66,17 +82,19 @@ impl TypeKeys {
         }
     }
 
-    fn bounds(&self) -> Result<Bounds, KeyError> {
+    fn numeric(&self) -> Result<Numeric, KeyError> {
         let finite = |key, bound: Option<f64>| {
             bound
                 .map(|n| Finite::new(n).ok_or_else(|| KeyError::new(key, "must be a finite number")))
                 .transpose()
         };
+        let marks = [(".", DecimalMark::Point), (",", DecimalMark::Comma)];
+        let decimal = self.decimal.as_deref().map(|mark| one_of("decimal", mark, &marks)).transpose()?;
         match (self.min, self.max) {
             (Some(min), Some(max)) if min > max => {
                 Err(KeyError::new("max", format!("{max} is below `min`, {min}")))
             }
-            (min, max) => Ok(Bounds { min: finite("min", min)?, max: finite("max", max)? }),
+            (min, max) => Ok(Numeric { min: finite("min", min)?, max: finite("max", max)?, decimal }),
         }
     }
 

@@ -41,6 +41,11 @@ impl Question {
         self.kind == Kind::Text && self.task == Task::Answer
     }
 
+    /// Whether the answer is a piece of the picture's text.
+    pub fn suits_ocr(&self) -> bool {
+        self.task == Task::Read && !matches!(self.kind, Kind::Boolean | Kind::Json(_) | Kind::Bar(_))
+    }
+
     /// Whether only the shapes of characters count, so that the crop's colours may be changed.
     pub fn is_about_shapes(&self) -> bool {
         self.task == Task::Read && !self.is_about_color

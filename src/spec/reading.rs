@@ -63,18 +63,23 @@ pub fn shortest_decimal(number: f32) -> Option<f64> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ServedBy {
     Model,
-    /// No model work was done for this request.
+    /// An earlier answer of the model's was used again, or the picture is blank.
     Cache,
+    Ocr,
+    /// It was measured, as a bar is.
+    Pixels,
 }
 
 impl ServedBy {
-    pub const ALL: [Self; 2] = [Self::Model, Self::Cache];
+    pub const ALL: [Self; 4] = [Self::Model, Self::Cache, Self::Ocr, Self::Pixels];
 
     /// The word for it in JSON and in the history.
     pub fn name(self) -> &'static str {
         match self {
             Self::Model => "model",
             Self::Cache => "cache",
+            Self::Ocr => "ocr",
+            Self::Pixels => "pixels",
         }
     }
 }

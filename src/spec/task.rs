@@ -38,6 +38,9 @@ static WRITING: LazyLock<Regex> = LazyLock::new(|| {
          |heading|message|line|name|time|timer|clock|date|numbers?|digits|score|value|code|url|price|speed|health",
     )
 });
+/// Says that a choice is spelled out, and is not the name of an icon or a state.
+static WORD: LazyLock<Regex> =
+    LazyLock::new(|| any_word("(?:say|read)s?[ ?.]*$|(?:what|which) (?:word|label|text)|is written"));
 /// What a HUD writes as a number, even when the question about it is "how many".
 static QUANTITY: LazyLock<Regex> = LazyLock::new(|| {
     any_word(
@@ -58,11 +61,20 @@ impl Task {
         let has = |words: &Regex| words.is_match(question);
         let is_count = has(&COUNT) && !has(&QUANTITY);
         let is_written = match kind {
-            Kind::Pattern(_) => true,
+            Kind::Pattern(_) | Kind::Duration(_) | Kind::Bar(_) => true,
             _ if is_count => false,
             Kind::Integer(_) | Kind::Number(_) => true,
             Kind::Text if has(&JUDGEMENT) || has(&YES_OR_NO) => false,
             Kind::Text => has_text_color || has(&WRITING) || has(&QUANTITY),
+            Kind::Choice(_) if has(&WORD) => true,
+            // Choices in capitals were copied from the screen, unless they name a lamp's state.
+            Kind::Choice(choices)
+                if choices.iter().all(|it| {
+                    it.to_uppercase() == *it && it.to_lowercase() != *it && !mentions_color(it)
+                }) =>
+            {
+                true
+            }
             Kind::Boolean | Kind::Choice(_) | Kind::Json(_) => has_text_color,
         };
         if is_written { Self::Read } else { Self::Answer }
@@ -80,7 +92,7 @@ fn any_word(words: &str) -> Regex {
 #[cfg(test)]
 mod tests {
     use super::{Task::*, *};
-    use crate::{spec::Question, value::Bounds};
+    use crate::{spec::Question, value::Numeric};
 
     #[test]
     fn a_number_is_read_unless_the_model_must_count_or_judge() {
@@ -92,7 +104,7 @@ mod tests {
             ("What is the frame rate?", Read),
             ("Wie hoch ist der Punktestand?", Read),
         ] {
-            assert_eq!(Question::new(question, Kind::Integer(Bounds::default())).task, task, "{question}");
+            assert_eq!(Question::new(question, Kind::Integer(Numeric::default())).task, task, "{question}");
         }
     }
 

@@ -32,7 +32,7 @@ pub struct WatchSpec {
 
 impl WatchSpec {
     /// Whether the two differ at most in `paused`, so that what is known of one holds for the other.
-    pub fn asks_like(&self, other: &Self) -> bool {
+    pub fn equals_but_for_pause(&self, other: &Self) -> bool {
         *self == Self { paused: self.paused, ..other.clone() }
     }
 }

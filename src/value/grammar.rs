@@ -13,7 +13,7 @@ use llguidance::{
 };
 use regex::Regex;
 
-use super::{Kind, KindError, numeral};
+use super::{Kind, KindError, duration, numeral};
 use crate::limits;
 
 /// A reply may begin with a space, or with the blank line that follows a thought.
@@ -24,10 +24,11 @@ impl Kind {
     /// `None` where any text will do.
     pub fn grammar(&self) -> Option<TopLevelGrammar> {
         let value = match self {
-            Kind::Text => return None,
+            Kind::Text | Kind::Bar(_) => return None,
             Kind::Json(schema) => return Some(schema.grammar()),
             Kind::Pattern(pattern) => pattern.unanchored().to_owned(),
             Kind::Integer(_) | Kind::Number(_) => numeral::WRITTEN.to_owned(),
+            Kind::Duration(_) => duration::WRITTEN.to_owned(),
             Kind::Boolean => any_of(["yes", "no", "true", "false"]),
             Kind::Choice(choices) => any_of(choices.iter().map(String::as_str)),
         };

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::LazyLock};
 use caseless::default_case_fold_str;
 use regex::Regex;
 
-use super::{Kind, Value, grammar::NOTHING, numeral};
+use super::{Kind, Value, duration, grammar::NOTHING};
 
 const CLAUSE_ENDS: [char; 7] = ['.', ',', ';', ':', '!', '?', '\n'];
 
@@ -16,14 +16,20 @@ impl Kind {
         match self {
             Kind::Text => (!text.is_empty()).then_some(text).into(),
             Kind::Pattern(pattern) => (!says_nothing(text) && pattern.matches(text)).then_some(text).into(),
-            Kind::Integer(bounds) => numeral::read(text, true)
+            Kind::Integer(numeric) => numeric
+                .read(text, true)
                 .and_then(|numeral| numeral.parse::<i64>().ok())
-                .filter(|&integer| bounds.contain(integer as f64))
+                .filter(|&integer| numeric.contain(integer as f64))
                 .into(),
-            Kind::Number(bounds) => numeral::read(text, false)
+            Kind::Number(numeric) => numeric
+                .read(text, false)
                 .and_then(|numeral| numeral.parse::<f64>().ok())
-                .filter(|&number| bounds.contain(number))
+                .filter(|&number| numeric.contain(number))
                 .into(),
+            Kind::Duration(numeric) => {
+                duration::read(text).filter(|&seconds| numeric.contain(seconds)).into()
+            }
+            Kind::Bar(_) => Value::Null,
             Kind::Boolean => yes_or_no(text).into(),
             Kind::Choice(choices) => chosen(text, choices).cloned().into(),
             Kind::Json(schema) => schema.parse(text),
@@ -36,8 +42,10 @@ impl Kind {
         let is_sentence = text.split_whitespace().count() > 2;
         !says_nothing(text.trim_end_matches('.'))
             && match self {
-                Kind::Text | Kind::Pattern(_) => false,
-                Kind::Integer(_) | Kind::Number(_) => is_sentence && !text.contains(char::is_numeric),
+                Kind::Text | Kind::Pattern(_) | Kind::Bar(_) => false,
+                Kind::Integer(_) | Kind::Number(_) | Kind::Duration(_) => {
+                    is_sentence && !text.contains(char::is_numeric)
+                }
                 Kind::Boolean | Kind::Choice(_) => self.parse(text).is_null(),
                 Kind::Json(_) => serde_json::from_str::<Value>(text).is_err(),
             }
@@ -47,7 +55,9 @@ impl Kind {
     pub fn bare<'a>(&self, text: &'a str) -> &'a str {
         match self {
             Kind::Text => unquoted(text),
-            Kind::Integer(_) | Kind::Number(_) => text.trim_end_matches(['.', ',', ':', '\'', ' ']),
+            Kind::Integer(_) | Kind::Number(_) | Kind::Duration(_) => {
+                text.trim_end_matches(['.', ',', ':', '\'', ' '])
+            }
             _ => text,
         }
     }

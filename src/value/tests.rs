@@ -1,9 +1,9 @@
-use rand::{Rng, SeedableRng, rngs::StdRng};
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde_json::json;
 
 use super::*;
 
-const ANY: Bounds = Bounds { min: None, max: None };
+const ANY: Numeric = Numeric { min: None, max: None, decimal: None };
 
 #[test]
 fn numbers_are_read_as_screens_show_them() {
@@ -31,6 +31,30 @@ fn numbers_are_read_as_screens_show_them() {
         ("1.2.3", json!(null), json!(null)),
         ("99999999999999999999", json!(null), json!(1e20)),
         ("none", json!(null), json!(null)),
+        ("12.5K", json!(12_500), json!(12_500.0)),
+        ("1.2345k gold", json!(null), json!(1234.5)),
+        ("1.250M", json!(1_250_000), json!(1_250_000.0)),
+        ("2,5 B", json!(2_500_000_000u64), json!(2.5e9)),
+        ("3.5万", json!(35_000), json!(35_000.0)),
+        ("1亿2000万", json!(120_000_000), json!(1.2e8)),
+        ("512 MB", json!(512), json!(512.0)),
+        ("512 B", json!(512), json!(512.0)),
+        ("1,250K", json!(1_250_000), json!(1_250_000.0)),
+        ("1 234 567km", json!(1_234_567), json!(1_234_567.0)),
+        (&format!("1{}", "兆".repeat(6000)), json!(null), json!(null)),
+        ("16ms", json!(16), json!(16.0)),
+        ("3m", json!(3), json!(3.0)),
+        ("40 m²", json!(40), json!(40.0)),
+        ("– 12", json!(-12), json!(-12.0)),
+        ("HP —4", json!(-4), json!(-4.0)),
+        ("WAVE-5", json!(5), json!(5.0)),
+        ("Lv.12", json!(12), json!(12.0)),
+        ("x3", json!(3), json!(3.0)),
+        ("１２", json!(12), json!(12.0)),
+        ("87  100", json!(87), json!(87.0)),
+        ("A02150", json!(null), json!(null)),
+        ("1S0", json!(null), json!(null)),
+        ("---", json!(null), json!(null)),
     ];
     for (text, integer, number) in cases {
         assert_eq!(
@@ -56,8 +80,75 @@ fn any_integer_survives_any_separator() {
 }
 
 #[test]
+fn a_number_written_in_any_locale_reads_back() {
+    use DecimalMark::{Comma, Point};
+    let mut random = StdRng::seed_from_u64(2);
+    let locales = [
+        (",", Point),
+        ("", Point),
+        ("’", Point),
+        (".", Comma),
+        ("", Comma),
+        (" ", Comma),
+        ("\u{202f}", Comma),
+    ];
+    let signs = [
+        ("", 1.0),
+        ("+", 1.0),
+        ("$", 1.0),
+        ("-", -1.0),
+        ("− ", -1.0),
+        ("–", -1.0),
+        ("-€", -1.0),
+        ("£-", -1.0),
+    ];
+    let units = [("", 0), ("%", 0), (" km/h", 0), (" MB", 0), (" €", 0), (" K", 3), (" M", 6), ("万", 4)];
+    for _ in 0..3000 {
+        let whole = (random.random::<u32>() >> random.random_range(0..32)).to_string();
+        let fraction = &format!("{:04}", random.random_range(0..10_000))[..random.random_range(0..5)];
+        let (separator, mark) = *locales.choose(&mut random).unwrap();
+        let (&(sign, factor), &(unit, power)) =
+            signs.choose(&mut random).zip(units.choose(&mut random)).unwrap();
+        let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        let point = if fraction.is_empty() { String::new() } else { mark.as_char().to_string() };
+        let text = format!("{sign}{}{point}{fraction}{unit}", groups.join(separator));
+        let number = factor * format!("{whole}.{fraction}e{power}").parse::<f64>().unwrap();
+
+        assert_eq!(Kind::Number(ANY).or_decimal(Some(mark)).parse(&text), number, "{text}");
+        if let Some(shown) = DecimalMark::shown_by(&text) {
+            assert_eq!((shown, Kind::Number(ANY).parse(&text)), (mark, json!(number)), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_duration_is_read_in_seconds() {
+    let cases = [
+        ("1:02:03", 3723.0),
+        ("12:30", 750.0),
+        ("59.9", 59.9),
+        ("1,500ms", 1.5),
+        ("1:23,45", 83.45),
+        ("1'23\"45", 83.45),
+        ("-0:05", -5.0),
+        ("Time: 2m05s", 125.0),
+        ("1h 30", 5400.0),
+        ("1:30h", 5400.0),
+        ("2 days, 00:00:01", 172_801.0),
+        ("250 ms", 0.25),
+        ("0:45 / 3:10", 45.0),
+    ];
+    for (text, seconds) in cases {
+        assert_eq!(Kind::Duration(ANY).parse(text), seconds, "{text}");
+    }
+    for text in ["1:75", "1:2", "--:--", "12:30 PM", ":30", "12:", "1:02:03:04", "2 days, 3:04", "none"] {
+        assert_eq!(Kind::Duration(ANY).parse(text), Value::Null, "{text}");
+    }
+}
+
+#[test]
 fn a_number_out_of_bounds_is_null() {
-    let kind = Kind::Integer(Bounds { min: Finite::new(0.0), max: Finite::new(100.0) });
+    let kind = Kind::Integer(Numeric { min: Finite::new(0.0), max: Finite::new(100.0), decimal: None });
     assert_eq!(json!(["-1", "0", "100", "101"].map(|text| kind.parse(text))), json!([null, 0, 100, null]));
 }
 

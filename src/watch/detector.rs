@@ -52,6 +52,12 @@ impl ChangeDetector {
         self.reset(&mut self.last.lock(), state);
     }
 
+    /// Has the next look read its crop, whatever the gate has seen before.
+    pub fn read_again(&self) {
+        let last = &mut *self.last.lock();
+        (last.gate, last.stamp) = (Gate::new(&self.spec), None);
+    }
+
     fn reset(&self, last: &mut LastLook, state: CaptureState) {
         last.gate.forget();
         (last.stamp, last.black_at) = (None, None);

@@ -3,6 +3,7 @@
 mod boxes;
 mod feedback;
 mod glyphs;
+mod noise;
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -12,6 +13,7 @@ pub use self::feedback::ReadFeedback;
 use self::{
     boxes::Boxes,
     glyphs::{Glyphs, Planes, Style},
+    noise::{Noise, Peaks},
 };
 use crate::{
     capture::Placement,
@@ -43,6 +45,10 @@ pub(super) struct Gate {
     earlier: VecDeque<Analysed>,
     /// When `analysed` first stood for a crop with other pixels.
     tolerated_since: Option<Instant>,
+    /// `None` where every change counts, however faint.
+    noise: Option<Noise>,
+    /// How `analysed` differs from the crop before it, and that crop's reading. If both show one value, it is noise.
+    noise_sample: Option<(Peaks, ReadFeedback)>,
 }
 
 /// When glyphs are compared, and not just pixels.
@@ -72,18 +78,27 @@ pub(super) struct Admitted {
 
 impl Gate {
     pub fn new(spec: &WatchSpec) -> Self {
-        let style = Style {
-            color: spec.text_color,
-            numeric: matches!(spec.question.kind, Kind::Integer(_) | Kind::Number(_)),
-        };
+        let style = Style { color: spec.text_color, numeric: spec.question.kind.is_numeral() };
         let scope = match spec.question.kind {
             _ if spec.gate == GateMode::Exact || spec.question.task == Task::Answer => Scope::Never,
+            Kind::Bar(_) => Scope::Never,
             _ if style.numeric || style.color.is_some() => Scope::Always,
-            Kind::Text | Kind::Pattern(_) => Scope::Digits(false),
+            Kind::Text | Kind::Pattern(_) | Kind::Duration(_) => Scope::Digits(false),
             _ => Scope::Never,
         };
         let (rect, ignore) = (spec.rect, spec.ignore.clone());
-        Self { rect, ignore, style, scope, analysed: None, earlier: VecDeque::new(), tolerated_since: None }
+        let noise = (spec.gate == GateMode::Auto && spec.question.task == Task::Read).then(Noise::default);
+        Self {
+            noise,
+            noise_sample: None,
+            rect,
+            ignore,
+            style,
+            scope,
+            analysed: None,
+            earlier: VecDeque::new(),
+            tolerated_since: None,
+        }
     }
 
     /// The crop to read, or `None` if the reading of the last one still holds.
@@ -92,6 +107,15 @@ impl Gate {
         let boxes = Boxes::place(&self.ignore, self.rect, crop, placement);
         let comparable = |old: &Analysed| old.placement == placement && old.crop.size() == crop.size();
         if self.analysed.as_ref().is_some_and(|old| comparable(old) && boxes.same_outside(&old.crop, crop)) {
+            return None;
+        }
+        let sample = self
+            .analysed
+            .as_ref()
+            .filter(|old| self.noise.is_some() && comparable(old) && area(crop) <= LARGEST_VALUE);
+        let sample = sample.and_then(|old| Some((Peaks::between(&old.crop, crop)?, old.feedback.clone())));
+        if !is_overdue && sample.as_ref().is_some_and(|(peaks, feedback)| self.is_noise(*peaks, feedback)) {
+            self.tolerated_since.get_or_insert(now);
             return None;
         }
         let by_glyphs = self.compares_glyphs() && !is_overdue;
@@ -122,6 +146,7 @@ impl Gate {
             is_retry,
         });
         self.forget();
+        self.noise_sample = sample;
         self.tolerated_since = (next.crop != *crop).then_some(now);
         let Analysed { crop, feedback, .. } = self.analysed.insert(next);
         Some(Admitted { crop: crop.clone(), feedback: feedback.clone() })
@@ -129,6 +154,7 @@ impl Gate {
 
     /// Lets the next crop through, whatever it shows.
     pub fn forget(&mut self) {
+        self.noise_sample = None;
         let Some(old) = self.analysed.take().filter(|old| old.glyphs.is_some()) else { return };
         self.earlier.push_front(old);
         let mut pixels = 0;
@@ -145,6 +171,15 @@ impl Gate {
     pub fn wants_pixels(&self, now: Instant) -> bool {
         self.tolerated_since.is_some_and(|since| now - since >= TOLERANCE)
             || self.analysed.as_ref().is_some_and(|old| old.glyphs.is_some() && old.feedback.is_doubtful())
+    }
+
+    /// Whether a crop differs from `analysed`, whose reading this is, by no more than the source's noise.
+    fn is_noise(&mut self, peaks: Peaks, reading: &ReadFeedback) -> bool {
+        let Some(noise) = &mut self.noise else { return false };
+        if let Some((sample, _)) = self.noise_sample.take_if(|(_, earlier)| earlier.agrees_with(reading)) {
+            noise.learn(sample);
+        }
+        !reading.is_doubtful() && noise.explains(peaks)
     }
 
     fn compares_glyphs(&mut self) -> bool {

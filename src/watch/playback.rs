@@ -73,11 +73,12 @@ impl Playback {
         let mut detectors = Vec::new();
         for spec in watches.iter().cloned().map(Arc::new) {
             if let Some(publisher) = bus.define(spec.clone(), true)?.filter(|_| !spec.paused) {
+                let memory = Memory::of_watch(&spec.name);
                 detectors.push(ChangeDetector::start(
                     spec,
                     publisher,
                     reader.clone(),
-                    Memory::default(),
+                    memory,
                     &Handle::current(),
                 ));
             }

@@ -1,12 +1,13 @@
 //! The task that reads one watch's changed crops, and publishes their tokens and answers.
 //!
-//! The newest frame wins: it replaces a request that the model has not begun. One that the model has
+//! Each crop is first examined without the model, which never waits for a request of the model's.
+//! At the model, the newest frame wins: it replaces a request that the model has not begun. One that the model has
 //! begun runs to its end, so that a busy watch still gets readings, and the newest crop waits.
 
 use std::{future::pending, sync::Arc, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use futures::{FutureExt, StreamExt, stream::BoxStream};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream::BoxStream};
 use tokio::{
     sync::watch,
     time::{Instant, sleep_until},
@@ -14,13 +15,15 @@ use tokio::{
 
 use super::gate::ReadFeedback;
 use crate::{
-    events::{FrameTimes, Publisher},
+    events::{FrameTimes, Publisher, WatchState},
     infer::{InferError, Origin},
     picture::Picture,
-    read::{Answer, Memory, Progress, Request, ValueReader},
+    read::{Answer, Memory, Progress, Request, Unsettled, ValueReader},
     spec::WatchSpec,
 };
 
+/// The longest that a change goes unannounced while its crop is examined.
+const GRACE: Duration = Duration::from_millis(50);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const BACKOFF: ExponentialBuilder =
     ExponentialBuilder::new().with_max_delay(LONGEST_BACKOFF).without_max_times();
@@ -38,9 +41,12 @@ struct ReadLoop {
     publisher: Publisher,
     reader: Arc<dyn ValueReader>,
     memory: Memory,
+    /// The crop that is being examined without the model.
+    examining: Option<Examining>,
+    announce_at: Option<Instant>,
     in_flight: Option<InFlight>,
     /// The newest crop, until it has its answer or the source has no picture.
-    unread: Option<ChangedCrop>,
+    unread: Option<(ChangedCrop, Unsettled)>,
     /// Since when some crop has waited for the model to begin.
     waiting_since: Option<Instant>,
     retry_at: Option<Instant>,
@@ -48,6 +54,8 @@ struct ReadLoop {
     /// The number of the newest frame that has its answer.
     answered: Option<u64>,
 }
+
+type Examining = BoxFuture<'static, (ChangedCrop, Result<Answer, Unsettled>)>;
 
 struct InFlight {
     changed: ChangedCrop,
@@ -64,13 +72,15 @@ pub(super) async fn run(
     memory: Memory,
     mut crops: watch::Receiver<Option<ChangedCrop>>,
 ) {
-    let (in_flight, unread, waiting_since, retry_at, answered) = Default::default();
+    let (examining, announce_at, in_flight, unread, waiting_since, retry_at, answered) = Default::default();
     let backoff = BACKOFF.build();
     let mut task = ReadLoop {
         spec,
         publisher,
         reader,
         memory,
+        examining,
+        announce_at,
         in_flight,
         unread,
         waiting_since,
@@ -83,7 +93,9 @@ pub(super) async fn run(
             // Progress comes first, so that a request which has just begun is not taken for a waiting one.
             biased;
             progress = next_progress(&mut task.in_flight) => task.advance(progress),
-            changed = crops.changed() => match changed {
+            (changed, outcome) = examined(&mut task.examining) => task.take_outcome(changed, outcome),
+            () = until(task.announce_at) => task.announce_change(),
+            changed = crops.changed(), if task.examining.is_none() => match changed {
                 Ok(()) => {
                     let crop = crops.borrow_and_update().clone();
                     task.receive(crop);
@@ -108,6 +120,13 @@ async fn next_progress(in_flight: &mut Option<InFlight>) -> Progress {
     }
 }
 
+async fn examined(examining: &mut Option<Examining>) -> (ChangedCrop, Result<Answer, Unsettled>) {
+    match examining {
+        Some(examining) => examining.await,
+        None => pending().await,
+    }
+}
+
 async fn until(deadline: Option<Instant>) {
     match deadline {
         Some(deadline) => sleep_until(deadline).await,
@@ -116,29 +135,54 @@ async fn until(deadline: Option<Instant>) {
 }
 
 impl ReadLoop {
-    /// Takes the newest crop, and answers at once if that needs no model.
+    /// Starts to examine the newest crop.
     fn receive(&mut self, changed: Option<ChangedCrop>) {
-        self.unread = changed.clone();
-        if let Some(changed) = changed {
-            self.waiting_since.get_or_insert_with(Instant::now);
-            if let Some(answer) = self.reader.without_model(&self.request(&changed)) {
+        let Some(changed) = changed else {
+            self.unread = None;
+            return self.stop_waiting();
+        };
+        let outcome = self.reader.without_model(&self.request(&changed), &self.memory);
+        self.examining = Some(outcome.map(|outcome| (changed, outcome)).boxed());
+        self.announce_at = Some(Instant::now() + GRACE);
+        if let Some((changed, outcome)) = examined(&mut self.examining).now_or_never() {
+            self.take_outcome(changed, outcome);
+        }
+    }
+
+    fn take_outcome(&mut self, changed: ChangedCrop, outcome: Result<Answer, Unsettled>) {
+        (self.examining, self.announce_at) = (None, None);
+        match outcome {
+            Ok(answer) => {
                 self.publish(&changed, answer);
+                self.stop_waiting();
+            }
+            Err(known) => {
+                self.announce_change();
+                self.waiting_since.get_or_insert_with(Instant::now);
+                self.unread = Some((changed, known));
             }
         }
-        if self.unread.is_none() {
-            self.waiting_since = None;
-            self.in_flight.take_if(|request| !request.started);
-        }
+    }
+
+    fn announce_change(&mut self) {
+        self.announce_at = None;
+        self.publisher.update(WatchState::announce_change);
+    }
+
+    /// Withdraws a request that the model has not begun.
+    fn stop_waiting(&mut self) {
+        self.waiting_since = None;
+        self.in_flight.take_if(|request| !request.started);
     }
 
     /// Asks about the newest crop, unless it has its answer, the model is at work on another, or a
     /// back-off is running.
     fn dispatch(&mut self) {
-        let Some(changed) = &self.unread else { return };
+        let Some((changed, known)) = &self.unread else { return };
         let is_busy =
             |request: &InFlight| request.started || request.changed.frame.number == changed.frame.number;
         if !self.in_flight.as_ref().is_some_and(is_busy) && self.retry_at.is_none() {
-            let progress = self.reader.read(self.request(changed));
+            let progress = self.reader.read(self.request(changed), &self.memory, known.clone());
             self.in_flight =
                 Some(InFlight { changed: changed.clone(), progress, started: false, text_bytes: 0 });
         }
@@ -196,7 +240,7 @@ impl ReadLoop {
     fn publish(&mut self, ChangedCrop { frame, feedback, .. }: &ChangedCrop, answer: Answer) {
         let is_overtaken = self.is_overtaken(frame.number);
         if !is_overtaken {
-            if self.unread.take_if(|unread| unread.frame.number == frame.number).is_some() {
+            if self.unread.take_if(|(unread, _)| unread.frame.number <= frame.number).is_some() {
                 self.waiting_since = None;
             }
             self.answered = Some(frame.number);

@@ -12,7 +12,7 @@ mod traces;
 
 use std::{collections::HashMap, time::Duration};
 
-use futures::{StreamExt, channel::mpsc, stream::BoxStream};
+use futures::{StreamExt, channel::mpsc, future::BoxFuture, stream::BoxStream};
 use image::{Rgb, RgbImage};
 use tokio::time::Instant;
 
@@ -22,7 +22,7 @@ use crate::{
     events::{CaptureState, Event, Subscription, WatchCounters},
     infer::{InferError, Part, Stop, Work},
     picture::Rect,
-    read::{Answer, Progress, Request},
+    read::{Answer, Progress, Request, Unsettled},
     spec::{Question, Reading, ServedBy, WatchKeys},
     value::Kind,
 };
@@ -51,6 +51,7 @@ fn answer(value: u8, served_by: ServedBy) -> Answer {
         stop: Stop::End,
         served_by,
         work: Work::default(),
+        absence: None,
     }
 }
 
@@ -120,8 +121,8 @@ impl Model {
 }
 
 impl ValueReader for Model {
-    fn read(&self, request: Request) -> BoxStream<'static, Progress> {
-        if let Some(answer) = self.without_model(&request) {
+    fn read(&self, request: Request, _: &Memory, _: Unsettled) -> BoxStream<'static, Progress> {
+        if let Some(answer) = self.cached(&request) {
             return futures::stream::iter([Progress::Text(answer.text.clone()), Progress::Done(Ok(answer))])
                 .boxed();
         }
@@ -136,7 +137,13 @@ impl ValueReader for Model {
         progress.boxed()
     }
 
-    fn without_model(&self, request: &Request) -> Option<Answer> {
+    fn without_model(&self, request: &Request, _: &Memory) -> BoxFuture<'static, Result<Answer, Unsettled>> {
+        Box::pin(std::future::ready(self.cached(request).ok_or_else(Unsettled::default)))
+    }
+}
+
+impl Model {
+    fn cached(&self, request: &Request) -> Option<Answer> {
         self.0.lock().cache.get(&Self::value(request)).cloned()
     }
 }

@@ -85,6 +85,8 @@ impl From<proto::Reading> for Reading {
             id: reading.id,
             served_by: match reading.served_by() {
                 proto::ServedBy::Cache => ServedBy::Cache,
+                proto::ServedBy::Ocr => ServedBy::Ocr,
+                proto::ServedBy::Pixels => ServedBy::Pixels,
                 proto::ServedBy::Model | proto::ServedBy::Unspecified => ServedBy::Model,
             },
             watch: reading.watch.into(),

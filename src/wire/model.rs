@@ -3,6 +3,7 @@
 use crate::{
     infer::{Counters, Hardware, InferSettings, ModelState, Work},
     model::LoadProgress,
+    ocr::OcrState,
     proto::{self, model::State},
     spec::ServedBy,
 };
@@ -51,11 +52,21 @@ pub fn model(settings: InferSettings, state: ModelState) -> proto::Model {
     }
 }
 
+impl From<OcrState> for proto::Ocr {
+    fn from(OcrState { choice, loaded }: OcrState) -> Self {
+        let ready = matches!(loaded, Some(Ok(Some(_))));
+        let error = loaded.and_then(Result::err).map(|error| error.to_string()).unwrap_or_default();
+        Self { name: choice.to_string(), ready, error }
+    }
+}
+
 impl From<ServedBy> for proto::ServedBy {
     fn from(served_by: ServedBy) -> Self {
         match served_by {
             ServedBy::Model => Self::Model,
             ServedBy::Cache => Self::Cache,
+            ServedBy::Ocr => Self::Ocr,
+            ServedBy::Pixels => Self::Pixels,
         }
     }
 }

@@ -32,6 +32,7 @@ impl From<&Handle> for proto::DaemonStatus {
             history: Some(daemon.sinks.history.status().into()),
             triggers: daemon.sinks.triggers.status().into_iter().map(Into::into).collect(),
             mirrors: daemon.sinks.mirrors.status().into_iter().map(Into::into).collect(),
+            ocr: Some(daemon.reader.ocr.state().into()),
             tcp: None,
         }
     }

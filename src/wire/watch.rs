@@ -11,7 +11,7 @@ use crate::{
         watch::{Gate, Source},
     },
     spec::{DisplayKey, GateMode, KeyError, Target, Task, TypeKeys, TypeName, WatchKeys, WatchSpec},
-    value::{Bounds, Finite, Kind},
+    value::{Bar, Direction, Finite, Kind, Numeric},
 };
 
 impl TryFrom<proto::Watch> for WatchSpec {
@@ -29,7 +29,7 @@ impl TryFrom<proto::Watch> for WatchSpec {
         let time = |key, time: Option<prost_types::Duration>| {
             time.map(Duration::try_from).transpose().map_err(|error| KeyError::new(key, error))
         };
-        let TypeKeys { name: kind, choices, min, max, pattern, schema } =
+        let TypeKeys { name: kind, choices, min, max, decimal, direction, fill_color, pattern, schema } =
             watch.r#type.unwrap_or_default().try_into()?;
         let detail = watch.detail.unwrap_or_default();
         let keys = WatchKeys {
@@ -44,6 +44,9 @@ impl TryFrom<proto::Watch> for WatchSpec {
             choices,
             min,
             max,
+            decimal,
+            direction,
+            fill_color,
             pattern,
             schema,
             min_confidence: watch.min_confidence,
@@ -66,9 +69,14 @@ impl TryFrom<proto::Watch> for WatchSpec {
 impl TryFrom<proto::ValueType> for TypeKeys {
     type Error = KeyError;
 
-    fn try_from(
-        proto::ValueType { kind, choices, min, max, pattern, schema }: proto::ValueType,
-    ) -> Result<Self, KeyError> {
+    fn try_from(keys: proto::ValueType) -> Result<Self, KeyError> {
+        let proto::ValueType { kind, choices, min, max, decimal, direction, fill_color, pattern, schema } =
+            keys;
+        let named =
+            value_type::Direction::try_from(direction).map_err(|error| KeyError::new("direction", error))?;
+        let direction =
+            Direction::value_variants().iter().copied().find(|&direction| named == direction.into());
+        let [decimal, fill_color, pattern, schema] = [decimal, fill_color, pattern, schema].map(non_empty);
         let kind = value_type::Kind::try_from(kind).map_err(|error| KeyError::new("type", error))?;
         let name = TypeName::value_variants().iter().copied().find(|&name| kind == name.into());
         Ok(Self {
@@ -76,8 +84,11 @@ impl TryFrom<proto::ValueType> for TypeKeys {
             choices,
             min,
             max,
-            pattern: non_empty(pattern),
-            schema: non_empty(schema).map(Into::into),
+            decimal,
+            direction,
+            fill_color,
+            pattern,
+            schema: schema.map(Into::into),
         })
     }
 }
@@ -87,6 +98,21 @@ impl TryFrom<proto::ValueType> for Kind {
 
     fn try_from(value_type: proto::ValueType) -> Result<Self, KeyError> {
         TypeKeys::try_from(value_type)?.resolve()
+    }
+}
+
+fn color(rgb: Option<[u8; 3]>) -> String {
+    rgb.map(|rgb| format!("#{}", hex::encode(rgb))).unwrap_or_default()
+}
+
+impl From<Direction> for value_type::Direction {
+    fn from(direction: Direction) -> Self {
+        match direction {
+            Direction::Right => Self::Right,
+            Direction::Left => Self::Left,
+            Direction::Up => Self::Up,
+            Direction::Down => Self::Down,
+        }
     }
 }
 
@@ -129,6 +155,8 @@ impl From<TypeName> for value_type::Kind {
             TypeName::Text => Self::Text,
             TypeName::Integer => Self::Integer,
             TypeName::Number => Self::Number,
+            TypeName::Duration => Self::Duration,
+            TypeName::Bar => Self::Bar,
             TypeName::Boolean => Self::Boolean,
             TypeName::Choice => Self::Choice,
             TypeName::Json => Self::Json,
@@ -140,7 +168,8 @@ impl From<Kind> for proto::ValueType {
     fn from(kind: Kind) -> Self {
         use value_type::Kind as Name;
         let plain = |name: Name| Self { kind: name.into(), ..Self::default() };
-        let bounded = |name, Bounds { min, max }| Self {
+        let bounded = |name, Numeric { min, max, decimal }| Self {
+            decimal: decimal.map(|mark| mark.as_char().into()).unwrap_or_default(),
             min: min.map(Finite::get),
             max: max.map(Finite::get),
             ..plain(name)
@@ -150,6 +179,12 @@ impl From<Kind> for proto::ValueType {
             Kind::Pattern(pattern) => Self { pattern: pattern.source().to_owned(), ..plain(Name::Text) },
             Kind::Integer(bounds) => bounded(Name::Integer, bounds),
             Kind::Number(bounds) => bounded(Name::Number, bounds),
+            Kind::Duration(bounds) => bounded(Name::Duration, bounds),
+            Kind::Bar(Bar { direction, fill_color }) => Self {
+                direction: direction.map_or(value_type::Direction::Unspecified, Into::into).into(),
+                fill_color: color(fill_color),
+                ..plain(Name::Bar)
+            },
             Kind::Boolean => plain(Name::Boolean),
             Kind::Choice(choices) => Self { choices, ..plain(Name::Choice) },
             Kind::Json(schema) => Self { schema: schema.source().to_owned(), ..plain(Name::Json) },
@@ -175,7 +210,7 @@ impl From<&WatchSpec> for proto::Watch {
             ask: spec.question.text,
             task: spec.named_task.map_or(proto::Task::Unspecified, Into::into).into(),
             r#type: Some(spec.question.kind.into()),
-            text_color: spec.text_color.map(|rgb| format!("#{}", hex::encode(rgb))).unwrap_or_default(),
+            text_color: color(spec.text_color),
             ignore: spec.ignore.into_iter().map(Into::into).collect(),
             gate: Gate::from(spec.gate).into(),
             settle: spec.settle.try_into().ok(),
@@ -197,6 +232,7 @@ impl From<WatchStatus> for proto::WatchStatus {
             checked_at: status.checked_at.map(Into::into),
             reading: status.reading.map(Into::into),
             pending: status.pending,
+            why_null: status.absence.map(|why| why.to_string()).unwrap_or_default(),
             error: status.error.map(|error| error.to_string()).unwrap_or_default(),
             counters: Some(status.counters.into()),
         }
@@ -211,6 +247,8 @@ impl From<WatchCounters> for proto::WatchCounters {
             gate_skips: counters.gate_skips,
             model_readings: counters.served_by_model,
             cache_readings: counters.served_by_cache,
+            ocr_readings: counters.served_by_ocr,
+            pixel_readings: counters.served_by_pixels,
             failures: counters.failures,
             prompt_tokens: counters.prompt_tokens,
             prefilled_tokens: counters.prefilled_tokens,

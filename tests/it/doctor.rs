@@ -12,10 +12,10 @@ fn failures(lines: &[Value]) -> Vec<(&str, &str)> {
 #[tokio::test]
 async fn a_ready_machine_passes_every_check() {
     let server = Xvfb::start();
-    let home = Home::new().with_env("DISPLAY", server.display());
+    let home = Home::with_ocr().with_env("DISPLAY", server.display());
     let lines = home.run(&["doctor", "--json", "--model", REAL_MODEL]).await.succeeded().json();
     let checks: Vec<_> = lines.iter().map(|line| line["check"].as_str().unwrap()).collect();
-    assert_eq!(checks, ["config", "daemon", "capture", "model", "engine", "reading"]);
+    assert_eq!(checks, ["config", "daemon", "capture", "ocr", "model", "engine", "reading"]);
 }
 
 #[tokio::test]

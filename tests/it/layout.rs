@@ -16,7 +16,7 @@ const LAYERS: &[&[&str]] = &[
     &["sink", "watch"],
     &["events"],
     &["read"],
-    &["infer"],
+    &["infer", "ocr"],
     &["engine"],
     &["model", "capture"],
     &["spec", "draw", "secret"],

@@ -23,6 +23,8 @@ mod mcp;
 #[cfg(target_os = "linux")]
 mod mirrors;
 #[cfg(target_os = "linux")]
+mod ocr;
+#[cfg(target_os = "linux")]
 mod page;
 mod reload;
 mod remote;

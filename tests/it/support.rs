@@ -75,6 +75,11 @@ impl Home {
         home
     }
 
+    /// A home whose commands read by OCR, as they do for users.
+    pub fn with_ocr() -> Self {
+        Self::new().with_env("GLANCED_OCR", "builtin")
+    }
+
     /// Sets a variable for every command.
     pub fn with_env(mut self, name: &'static str, value: impl Into<String>) -> Self {
         self.env.push((name, value.into()));
@@ -133,6 +138,8 @@ impl Home {
             .env("HF_HOME", hub_cache())
             .env("GLANCED_SOCKET", self.socket())
             .env("GLANCED_THREADS", "1")
+            // Most tests are about what the model does with a crop.
+            .env("GLANCED_OCR", "off")
             .envs(self.env.iter().cloned())
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

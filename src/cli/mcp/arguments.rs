@@ -18,7 +18,7 @@ pub struct Ask {
     /// The watch whose region the model is shown.
     #[schemars(required)]
     pub watch: Option<String>,
-    /// Reads the answer as a `value` of this type: text, integer, number, boolean or choice.
+    /// Reads the answer as a `value` of this type: text, integer, number, duration (in seconds), bar (0 to 100), boolean or choice.
     #[serde(rename = "type")]
     pub kind: Option<String>,
     /// The possible answers, which imply the type choice.
@@ -50,9 +50,9 @@ pub struct SearchHistory {
 pub struct WaitFor {
     /// The watch's name.
     pub watch: String,
-    /// The value is greater than this. For integer and number watches.
+    /// The value is greater than this. For watches whose value is a number.
     pub above: Option<f64>,
-    /// The value is less than this. For integer and number watches.
+    /// The value is less than this. For watches whose value is a number.
     pub below: Option<f64>,
     /// The value is this, in any letter case.
     pub equals: Option<Scalar>,

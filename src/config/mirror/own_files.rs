@@ -38,6 +38,7 @@ impl OwnFiles {
             ("model", model.is_absolute().then(|| model.to_owned())),
             ("cache", paths::cache_dir().ok()),
             ("list of mirrors", paths::mirror_lists().ok()),
+            ("taught glyphs", paths::glyphs().ok()),
             ("program", env::current_exe().ok()),
         ];
         let histories = [config.history.path(), HistoryConfig::default().path()].into_iter().flatten();

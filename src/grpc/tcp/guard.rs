@@ -51,7 +51,7 @@ fn needed_for(path: &str) -> Option<Access> {
         (
             SERVICE_NAME,
             "ListSources" | "GetCrop" | "AddWatch" | "UpdateWatch" | "PauseWatch" | "ResumeWatch"
-            | "RemoveWatch" | "UnloadModel",
+            | "RemoveWatch" | "Teach" | "UnloadModel",
         ) => Some(Access::Control),
         _ => None,
     }

@@ -18,6 +18,10 @@ const HEADLINE_LETTERS = 9;
  */
 const RUNGS = {
   gate: (c) => [c.gate_skips, c.gate_skips + c.gate_passes, "looks were unchanged"],
+  ocr: (c) => {
+    const spared = c.ocr_readings + c.pixel_readings;
+    return [spared, spared + c.cache_readings + c.model_readings, "crops needed no model"];
+  },
   answers: (c) => [c.cache_readings, c.cache_readings + c.model_readings, "readings were cached"],
   prefixes: (c) => [c.prompt_tokens - c.prefilled_tokens, c.prompt_tokens, "prompt tokens were cached"],
   features: (c) => [c.tiles - c.tiles_encoded, c.tiles, "tiles were cached"],

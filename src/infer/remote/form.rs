@@ -12,7 +12,7 @@ use crate::value::{Kind, says_nothing};
 /// Some servers take only an object at the top of a schema, so any other value goes in this field.
 const FIELD: &str = "value";
 /// A JSON number has no leading zero or thousands mark, and a model that reads one is derailed.
-const NUMERAL: &str = "^[-+]?[$]?[.]?[0-9][0-9.,: ]{0,39}$";
+const NUMERAL: &str = "^[-+]?[$]?[.]?[0-9][0-9.,: ]{0,39}[A-Za-z]{0,8}$";
 
 pub struct Form<'a> {
     kind: &'a Kind,
@@ -31,13 +31,14 @@ impl<'a> Form<'a> {
     /// `None` for plain text. Bounds are left out, or the model would bend a value to fit.
     pub fn of(kind: &'a Kind) -> Option<Self> {
         let schema = match kind {
-            Kind::Text => return None,
+            Kind::Text | Kind::Bar(_) => return None,
             Kind::Pattern(pattern) => match pattern::portable(pattern.source()) {
                 Some(pattern) => json!({"type": "string", "pattern": pattern}),
                 None => json!({"type": "string"}),
             },
             Kind::Integer(_) => json!({"type": "integer"}),
             Kind::Number(_) => json!({"type": "number"}),
+            Kind::Duration(_) => json!({"type": "string"}),
             Kind::Boolean => json!({"type": "boolean"}),
             Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
             Kind::Json(schema) => schema.loosened(),
@@ -95,7 +96,12 @@ impl<'a> Form<'a> {
                 "the answer, or null if there is none.".to_owned()
             }
             Kind::Choice(choices) => format!("one of {}, or null if none fits.", json!(choices)),
-            Kind::Text | Kind::Pattern(_) => "the exact text, or null if there is none.".to_owned(),
+            Kind::Duration(_) => {
+                "the time as a string, exactly as shown, or null if there is none.".to_owned()
+            }
+            Kind::Text | Kind::Pattern(_) | Kind::Bar(_) => {
+                "the exact text, or null if there is none.".to_owned()
+            }
         };
         format!("Answer in JSON with the key \"{FIELD}\", which is {wanted}")
     }
@@ -108,7 +114,7 @@ impl<'a> Form<'a> {
                 Kind::Pattern(_) if !self.kind.parse(written).is_null() => Ok(None),
                 _ if written.contains('{') => Err("the reply's JSON is broken"),
                 Kind::Boolean | Kind::Choice(_) => Ok(None),
-                Kind::Integer(_) | Kind::Number(_) if has_digit(written) => Ok(None),
+                kind if kind.is_numeral() && has_digit(written) => Ok(None),
                 _ if says_nothing(written.trim_end_matches('.')) => Ok(None),
                 _ => Err("the reply holds neither JSON nor a value of the type"),
             };
@@ -159,7 +165,7 @@ impl<'a> Form<'a> {
             }
             (_, Value::Null) => Some("none".to_owned()),
             (_, Value::String(text)) if says_nothing(&text) => Some(text.trim().to_owned()),
-            (Kind::Integer(_) | Kind::Number(_), Value::String(text)) if !has_digit(&text) => None,
+            (kind, Value::String(text)) if kind.is_numeral() && !has_digit(&text) => None,
             (_, Value::String(text)) => Some(text.trim().to_owned()),
             (Kind::Boolean | Kind::Choice(_), Value::Bool(boolean)) => Some(boolean.to_string()),
             (Kind::Boolean, _) => None,

@@ -20,7 +20,9 @@ pub fn recipe(question: &Question) -> PromptRecipe {
         || PromptRecipe { instruction: "Give a very brief answer.".to_owned(), prefill: Prefill::default() };
     match question.kind {
         // Given a list of choices, it takes the first. Offered "none", it never says so.
-        Kind::Integer(_) | Kind::Number(_) | Kind::Pattern(_) | Kind::Choice(_) => brief(),
+        Kind::Integer(_) | Kind::Number(_) | Kind::Duration(_) | Kind::Pattern(_) | Kind::Choice(_) => {
+            brief()
+        }
         // Told to answer yes or no, it denies the colour that it sees.
         Kind::Boolean if question.is_about_color => brief(),
         // Between quotes, it ends any text with a full stop.

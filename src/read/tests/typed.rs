@@ -21,7 +21,10 @@ fn typed(kind: Kind, seed: u32) -> Query {
 }
 
 async fn ask(infer: &Infer, query: &Query) -> Answer {
-    Reader::new(infer.clone()).answer(Request::new(query.clone(), Origin::Ask)).await.unwrap()
+    Reader::new(infer.clone(), &OcrChoice::Off)
+        .answer(Request::new(query.clone(), Origin::Ask))
+        .await
+        .unwrap()
 }
 
 fn schema(fields: Value) -> Kind {
@@ -31,7 +34,7 @@ fn schema(fields: Value) -> Kind {
 async fn every_answer_has_its_type(settings: InferSettings) {
     let infer = Infer::start(settings);
     let kinds = [
-        (Kind::Integer(Bounds::default()), r"[-+−$€£¥.]*\d[\d.,:' ]*"),
+        (Kind::Integer(Numeric::default()), r"[-+−–—$€£¥. ]*\d[\d.,:' 万亿]*[a-z]*"),
         (Kind::Boolean, "yes|no|true|false"),
         (Kind::Choice(["RAD", "GRAD", "a/b (é)"].map(String::from).into()), r"g?rad|a/b \(é\)"),
         (Kind::Pattern(Pattern::new(r"^\d\d:\d\d$").unwrap()), r"\d\d:\d\d"),
@@ -63,7 +66,7 @@ async fn forced_tokens_cost_no_step(settings: InferSettings) {
 
 async fn a_value_that_is_cut_short_is_null(settings: InferSettings) {
     let infer = Infer::start(settings);
-    for kind in [Kind::Integer(Bounds::default()), schema(json!({"a": {}}))] {
+    for kind in [Kind::Integer(Numeric::default()), schema(json!({"a": {}}))] {
         let decoding = Decoding { max_tokens: Some(1), min_tokens: 1, sampling: None };
         let answer = ask(&infer, &Query { decoding, ..typed(kind, 1) }).await;
         assert_eq!((answer.stop, answer.value, answer.work.answer_tokens), (Stop::Length, Value::Null, 1));
@@ -72,13 +75,13 @@ async fn a_value_that_is_cut_short_is_null(settings: InferSettings) {
 
 #[tokio::test]
 async fn a_real_model_reads_what_is_there_and_no_more() {
-    let reader = Reader::new(Infer::start(InferSettings { max_tokens: 48, ..smolvlm() }));
+    let reader = Reader::new(Infer::start(InferSettings { max_tokens: 48, ..smolvlm() }), &OcrChoice::Off);
     let written = |text| {
         let mut image = RgbImage::from_fn(260, 30, |x, y| Rgb([20, 30 + y as u8, 60 + (x / 8) as u8]));
         draw::text(&mut image, text, (6, 4), 22, [255; 3]);
         Picture::from(image)
     };
-    let number = |max| Kind::Integer(Bounds { min: None, max: Finite::new(max) });
+    let number = |max| Kind::Integer(Numeric { min: None, max: Finite::new(max), decimal: None });
     let (what_number, what_text) = ("What number is shown?", "What does it say?");
     let cases = [
         ("Fuel 1,250", number(2000.0), what_number, json!(1250)),

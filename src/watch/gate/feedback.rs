@@ -15,6 +15,7 @@ const MOST_LETTERS: usize = 3;
 pub struct ReadFeedback(Arc<OnceLock<Findings>>);
 
 struct Findings {
+    value: Value,
     doubtful: bool,
     /// Whether the value is mostly digits. `None` for a null, which says nothing of what the watch is about.
     digits: Option<bool>,
@@ -23,10 +24,11 @@ struct Findings {
 impl ReadFeedback {
     pub fn give(&self, answer: &Answer) {
         self.0.get_or_init(|| Findings {
+            value: answer.value.clone(),
             doubtful: answer.value.is_null() || answer.is_below(DOUBTFUL),
             digits: match &answer.value {
                 Value::Null => None,
-                value => Some(value.as_str().is_some_and(is_mostly_digits)),
+                value => Some(value.is_number() || value.as_str().is_some_and(is_mostly_digits)),
             },
         });
     }
@@ -37,6 +39,11 @@ impl ReadFeedback {
 
     pub(super) fn is_doubtful(&self) -> bool {
         self.0.get().is_some_and(|findings| findings.doubtful)
+    }
+
+    /// Whether both crops were read, without doubt, as one value.
+    pub(super) fn agrees_with(&self, other: &Self) -> bool {
+        self.0.get().zip(other.0.get()).is_some_and(|(a, b)| !a.doubtful && !b.doubtful && a.value == b.value)
     }
 
     pub(super) fn shows_digits(&self) -> Option<bool> {

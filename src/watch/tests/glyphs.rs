@@ -1,3 +1,4 @@
+use image::codecs::jpeg::JpegEncoder;
 use rand::{Rng, SeedableRng, rngs::StdRng};
 
 use super::{
@@ -8,11 +9,11 @@ use super::{
 use crate::{
     capture::Placement,
     spec::GateMode,
-    value::{Bounds, Kind, Value},
+    value::{Kind, Numeric, Value},
 };
 
 fn number(text_color: Option<[u8; 3]>) -> WatchSpec {
-    WatchSpec { text_color, ..asking("a", "?", Kind::Integer(Bounds::default())) }
+    WatchSpec { text_color, ..asking("a", "?", Kind::Integer(Numeric::default())) }
 }
 
 fn show(gate: &mut Gate, image: &RgbImage) -> Option<Admitted> {
@@ -90,6 +91,45 @@ fn a_changed_digit_sign_or_point_opens_the_gate() {
     }
     assert!(tried > cases / 2, "only {tried} changes could be seen");
     assert!(missed.is_empty(), "{} of {tried} missed:\n{}", missed.len(), missed.join("\n"));
+}
+
+/// The picture as a camera and a codec would pass it on.
+fn noisy(image: &RgbImage, grain: i16, quality: u8, rng: &mut StdRng) -> RgbImage {
+    let (mut image, mut file) = (image.clone(), Vec::new());
+    image.iter_mut().for_each(|level| {
+        *level = (i16::from(*level) + rng.random_range(-grain..=grain)).clamp(0, 255) as u8
+    });
+    image.write_with_encoder(JpegEncoder::new_with_quality(&mut file, quality)).unwrap();
+    image::load_from_memory(&file).unwrap().into_rgb8()
+}
+
+#[test]
+fn the_gate_learns_a_sources_noise_and_still_opens_for_every_change() {
+    let (mut still, mut opened) = (0, 0);
+    for seed in 0..60 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let (scene, grain, quality) = (clear_scene(rng), rng.random_range(2..10), rng.random_range(50..95));
+        let (mut gate, digit) = (Gate::new(&number(None)), rng.random_range(0..9));
+        for text in [
+            format!(" 3 {digit}"),
+            format!(" 3 {}", digit + 1),
+            format!(" 3.{}", digit + 1),
+            format!("-3.{}", digit + 1),
+        ] {
+            let clean = scene.draw(&text, 0);
+            for frame in 0..8 {
+                let admitted = show(&mut gate, &noisy(&clean, grain, quality, rng));
+                assert!(frame > 0 || admitted.is_some(), "seed {seed}: {text:?} was missed");
+                still += usize::from(frame > 0);
+                opened += usize::from(frame > 0 && admitted.is_some());
+                admitted.inspect(|it| {
+                    it.feedback.give(&Answer { value: text.as_str().into(), ..answer(0, ServedBy::Model) })
+                });
+            }
+        }
+    }
+    // Learning takes a reading or two of each source.
+    assert!(opened * 14 < still, "the gate opened on {opened} of {still} still frames");
 }
 
 #[test]
@@ -239,5 +279,5 @@ fn a_tolerated_crop_is_read_again_after_a_while_and_a_count_tolerates_none() {
         },
     );
     assert_eq!(opened, [(false, true), (false, false), (false, false), (true, true), (false, false)]);
-    assert!(opens(&asking("a", "How many cars?", Kind::Integer(Bounds::default())), 42, &plain, &tinted));
+    assert!(opens(&asking("a", "How many cars?", Kind::Integer(Numeric::default())), 42, &plain, &tinted));
 }

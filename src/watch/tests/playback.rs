@@ -45,8 +45,11 @@ async fn a_failed_request_is_an_error() {
     while brief(&playback.next().await.unwrap().unwrap()) != "changed 0" {}
     idle().await;
     model.fail(0);
-    assert_eq!(
-        playback.next().await.unwrap_err().to_string(),
-        r#"watch "a", frame 0: the engine failed: no"#
-    );
+    let error = loop {
+        match playback.next().await {
+            Ok(event) => assert_eq!(brief(&event.unwrap()), "heartbeat"),
+            Err(error) => break error,
+        }
+    };
+    assert_eq!(error.to_string(), r#"watch "a", frame 0: the engine failed: no"#);
 }

@@ -2,9 +2,9 @@ use crate::spec::Question;
 use serde_json::json;
 
 use super::*;
-use crate::value::{Bounds, Kind, Pattern, Schema};
+use crate::value::{Kind, Numeric, Pattern, Schema};
 
-const INTEGER: Kind = Kind::Integer(Bounds { min: None, max: None });
+const INTEGER: Kind = Kind::Integer(Numeric { min: None, max: None, decimal: None });
 
 /// A token, its probability, and its rivals'.
 type Step<'a> = (&'a str, f32, &'a [(&'a str, f32)]);
@@ -40,7 +40,7 @@ fn value(kind: &Kind, written: &str) -> Value {
 fn a_value_is_found_whether_or_not_the_server_kept_to_the_schema() {
     let clock = Kind::Pattern(Pattern::new(r"\d+[:.]\d\d").unwrap());
     let choice = Kind::Choice(vec!["on".into(), "off".into()]);
-    let number = Kind::Number(Bounds::default());
+    let number = Kind::Number(Numeric::default());
     for (kind, written, expected) in [
         (&INTEGER, r#"{"value": -87}"#, json!(-87)),
         (&INTEGER, r#"{"value": 9007199254740993}"#, json!(9007199254740993_i64)),
