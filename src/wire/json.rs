@@ -72,8 +72,7 @@ pub fn answer(answer: &proto::Answer) -> Value {
         "confidence": answer.confidence.and_then(shortest_decimal),
         "thoughts": present(&answer.thoughts),
         "stop_reason": word(answer.stop_reason().as_str_name(), "STOP_REASON_"),
-        "served_by": word(answer.served_by().as_str_name(), "SERVED_BY_"),
-        "served_by": word(answer.served_by().as_str_name(), "SERVED_BY_"),
+        "answered_by": word(answer.served_by().as_str_name(), "SERVED_BY_"),
         "cached": answer.served_by() == proto::ServedBy::Cache,
     })
 }

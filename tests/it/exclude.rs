@@ -157,10 +157,13 @@ async fn a_window_that_was_filled_from_an_excluded_one_is_not_read_until_it_redr
     // The daemon may ask for one more redraw, which a real program would give it.
     let redraw = eventually::<()>("a picture", async || {
         game.fill([0, 0, 50, 50], 0xff);
+        // A picture of one colour is blank, and would not be sent.
+        game.fill([0, 0, 9, 9], 0xff_00ff);
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
         None
     });
     tokio::select! {
-        picture = desktop.next_picture() => assert!(picture.pixels().all(|pixel| pixel.0 == [0, 0, 255])),
+        picture = desktop.next_picture() => assert!(picture.pixels().all(|pixel| pixel.0[1..] == [0, 255])),
         () = redraw => {}
     }
 }

@@ -59,7 +59,7 @@ async fn a_number_is_followed_stored_and_counted_with_no_model() {
     let asked =
         home.run(&["ask", "--json", "--watch", "score", "--type", "number", "What number is shown?"]).await;
     assert_eq!(
-        (&asked.last_json()["value"], &asked.last_json()["served_by"]),
+        (&asked.last_json()["value"], &asked.last_json()["answered_by"]),
         (&json!(1250.0), &json!("ocr"))
     );
 }

@@ -101,8 +101,7 @@ async fn every_method_of_every_service_needs_the_token() {
 
 #[tokio::test]
 async fn each_level_of_access_allows_its_calls_and_none_opens_the_page() {
-    let control =
-        "ListSources GetCrop AddWatch UpdateWatch PauseWatch ResumeWatch RemoveWatch UnloadModel OpenPage";
+    let control = "ListSources GetCrop AddWatch UpdateWatch PauseWatch ResumeWatch RemoveWatch Teach UnloadModel OpenPage";
     let read = format!("Ask {control}");
     for (access, expected) in
         [("access = 'read'", read.as_str()), ("", control), ("access = 'control'", "OpenPage")]

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use super::numerals;
-use crate::{ocr::Line, value::Kind};
+use crate::{
+    ocr::Line,
+    value::{Kind, Value},
+};
 
 /// A pattern or a choice is looked for in runs of up to this many words.
 const MOST_WORDS: usize = 8;
@@ -59,10 +62,10 @@ pub(super) fn numbers(lines: &[Line], kind: &Kind, join: bool) -> Vec<Field> {
 }
 
 /// The longest runs of words that match a pattern, or the shortest that name a choice.
-pub(super) fn matches(lines: &[Line], kind: &Kind) -> Vec<Field> {
+pub(super) fn matches(lines: &[Line], kind: &Kind, parse: impl Fn(&str) -> Value) -> Vec<Field> {
     labelled(lines, |line| {
         let words = words(line);
-        let value = |run: &Range<usize>| super::candidates::parse(&text(line, run.clone()), kind).value;
+        let value = |run: &Range<usize>| parse(&text(line, run.clone()));
         let mut found: Vec<(Range<usize>, bool)> = Vec::new();
         for (at, first) in words.iter().enumerate() {
             if found.last().is_some_and(|(last, _)| last.end > first.start) {

@@ -4,7 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::fields::{self, Field};
+use super::{
+    candidates,
+    fields::{self, Field},
+};
 use crate::{
     ocr::{Line, UNREADABLE},
     value::Kind,
@@ -59,7 +62,10 @@ impl Selector {
         let whole = Field::whole(lines, 0, lines.len());
         let (fields, others) = match &self.kind {
             Kind::Text => return self.select_text(lines, whole),
-            Kind::Pattern(_) | Kind::Choice(_) => (fields::matches(lines, &self.kind), Vec::new()),
+            Kind::Pattern(_) | Kind::Choice(_) => (
+                fields::matches(lines, &self.kind, |text| candidates::parse(text, &self.kind).value),
+                Vec::new(),
+            ),
             _ if self.followed.iter().any(|field| field.is_joined) => {
                 (fields::numbers(lines, &self.kind, true), Vec::new())
             }

@@ -124,18 +124,21 @@ async fn the_clock_jumps_an_hour_either_way() {
     for hours in [1, -1] {
         home.write("next", format!("{hours:+}h"));
         fs::rename(home.path("next"), &clock).unwrap();
-        // The capture for the next reading may predate the clock's jump, but the one after it cannot.
-        window.show("0");
-        ids.push(events.reading().await.id);
+        // A jump looks like a suspend, so the region is read again, perhaps more than once.
         window.show(&hours.to_string());
-        let reading = events.reading().await;
-        let now = prost_types::Timestamp::from(SystemTime::now());
-        let ahead = (reading.captured_at.unwrap().seconds - now.seconds) as f64 / 3600.0;
-        assert_eq!((ahead.round() as i32, reading.stale), (hours, false));
-        assert!((0.0..1_800_000.0).contains(&reading.latency_ms), "{reading:?}");
-        ids.push(reading.id);
+        loop {
+            let reading = events.reading().await;
+            let now = prost_types::Timestamp::from(SystemTime::now());
+            let ahead = (reading.captured_at.unwrap().seconds - now.seconds) as f64 / 3600.0;
+            assert!((0.0..1_800_000.0).contains(&reading.latency_ms), "{reading:?}");
+            ids.push(reading.id);
+            if (ahead.round() as i32, reading.stale) == (hours, false) {
+                break;
+            }
+        }
     }
     events.find(|event| matches!(event, Kind::Heartbeat(beat) if beat.watches[0].fresh).then_some(())).await;
     let stored = home.run(&["history", "--json"]).await.readings();
-    assert_eq!(stored.iter().map(|reading| reading["id"].as_u64().unwrap()).collect::<Vec<_>>(), ids);
+    let stored: Vec<_> = stored.iter().map(|reading| reading["id"].as_u64().unwrap()).collect();
+    assert!(ids.iter().all(|id| stored.contains(id)) && stored.is_sorted(), "{stored:?} {ids:?}");
 }

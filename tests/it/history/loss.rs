@@ -87,7 +87,11 @@ async fn a_clock_that_jumps_or_starts_wrong_removes_nothing() {
         assert!(all.iter().all(|reading| stored.contains(&reading.id)), "{stored:?}");
         daemon.process.stop(Signal::TERM).await;
     }
-    assert_eq!(ids(&home, &["--until", "3000d"]).await, [1], "the tests need libfaketime");
+    assert_eq!(
+        ids(&home, &["--config", "config.toml", "--until", "3000d"]).await,
+        [1],
+        "the tests need libfaketime"
+    );
 }
 
 #[tokio::test]

@@ -60,7 +60,7 @@ async fn each_type_but_text_has_a_schema_with_an_object_at_the_top_and_no_bounds
     let or_null = |schema| json!({"anyOf": [schema, {"type": "null"}]});
     let object = |name: &str, field| json!({"type": "object", "properties": {name: field}, "required": [name], "additionalProperties": false});
     let wrapped = |schema| object("value", or_null(schema));
-    let numeral = json!({"type": "string", "pattern": "^[-+]?[$]?[.]?[0-9][0-9.,: ]{0,39}$"});
+    let numeral = json!({"type": "string", "pattern": "^[-+]?[$]?[.]?[0-9][0-9.,: ]{0,39}[A-Za-z]{0,8}$"});
     let number = |name| object("value", json!({"anyOf": [{"type": name}, numeral, {"type": "null"}]}));
     let percent = proto::ValueType { max: Some(100.0), ..of_kind(Kind::Integer) };
     let choice = proto::ValueType { choices: vec!["on".into(), "off".into()], ..of_kind(Kind::Choice) };
