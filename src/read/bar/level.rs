@@ -28,6 +28,8 @@ const FIT: f32 = 0.8;
 pub struct BarReader {
     /// The colours of the fill and the track, when both were last seen. They tell a full bar from an empty one.
     colors: Option<(Color, Color)>,
+    /// The length of the bar at that time.
+    length: usize,
     had_outline: bool,
 }
 
@@ -63,9 +65,11 @@ impl BarReader {
         let (fill, track) = if is_reversed { (ends[1], ends[0]) } else { (ends[0], ends[1]) };
         let level = match Level::find(&grid, &interior, is_reversed) {
             Level::Step(share) if distance(fill, track) >= SAME_COLOR => {
-                self.colors = Some((fill, track));
+                (self.colors, self.length) = (Some((fill, track)), interior.columns.len());
                 (share * 100.0).round() as u8
             }
+            // Something covers the track, and the outline that is left would pass for a full bar.
+            _ if 10 * interior.columns.len() < 9 * self.length => return None,
             Level::Step(_) | Level::Even => {
                 self.full_or_empty([fill, track], bar, outline.is_some(), crop.border_color())?
             }

@@ -137,6 +137,25 @@ fn a_bar_with_no_track_is_measured_against_its_rect_whatever_its_colours() {
 }
 
 #[test]
+fn a_bar_whose_track_is_covered_is_not_full() {
+    let bar = |length: u32| {
+        RgbImage::from_fn(210, 20, |x, y| {
+            Rgb(match x.min(length.saturating_sub(x)).min(y.min(19 - y)) {
+                0..3 => [20; 3],
+                3..5 => [240; 3],
+                _ if x < 165 => [220, 40, 40],
+                _ => [60; 3],
+            })
+        })
+    };
+    let mut reader = BarReader::default();
+    assert_eq!(
+        [209, 169].map(|length| reader.measure(&bar(length).into(), Bar::default())),
+        [Some(80), None]
+    );
+}
+
+#[test]
 fn keys_name_the_direction_and_the_fill() {
     let two = RgbImage::from_fn(100, 10, |x, _| Rgb(if x < 30 { [200, 0, 0] } else { [0, 200, 0] })).into();
     let measure = |bar| BarReader::default().measure(&two, bar);
