@@ -3,8 +3,10 @@
 mod area;
 mod changes;
 mod choose;
+mod crop;
 mod exclusions;
 mod fold;
+mod layout;
 mod listing;
 #[cfg(target_os = "macos")]
 mod macos;
@@ -24,11 +26,13 @@ mod x11;
 use std::sync::Arc;
 
 pub use self::{
+    crop::{Crop, Placement},
     exclusions::Exclusions,
+    layout::Layout,
     listing::{Display, Listing, Window},
     replay::{Frame, Replay, ReplayError},
     screen::Screen,
-    source::{Grab, Placement, Region, Shot, Source, Stamp},
+    source::{Grab, Region, Shot, Source, Stamp},
     still::Still,
     unavailable::{State, Unavailable},
 };

@@ -7,11 +7,13 @@ mod chat;
 mod completions;
 mod demo;
 mod doctor;
+mod find;
 mod history;
 mod man;
 mod mcp;
 mod open;
 mod pause;
+mod read;
 mod remove;
 mod replay;
 mod resume;
@@ -27,11 +29,13 @@ mod address;
 mod common;
 mod events;
 mod explain;
+mod files;
 mod flags;
 mod output;
 mod past;
 mod progress;
 mod serve;
+mod subject;
 
 use std::{
     io::{self, IsTerminal},
@@ -66,8 +70,12 @@ enum Command {
     Run(run::Args),
     /// Print readings as they come, starting with the current ones
     Watch(watch::Args),
-    /// Ask one question, about image files, a watch's region or nothing
+    /// Ask one question, about image files, a window, a display, a watch's region or nothing
     Ask(ask::Args),
+    /// Print all the text of an image file, a window or a display
+    Read(subject::Subject),
+    /// Find where the answer to a question is written
+    Find(find::Args),
     /// Hold a conversation, with pictures from files or watches
     Chat(chat::Args),
     /// Run the watches over a folder of images or a video, without a daemon
@@ -77,7 +85,7 @@ enum Command {
     /// Show past readings, with or without a daemon
     History(history::Args),
     /// Serve the watches to an agent, by the Model Context Protocol on standard input and output
-    Mcp,
+    Mcp(mcp::Args),
     /// List the displays and windows that can be watched
     Sources,
     /// Check that this machine can capture, load the model and read a number
@@ -137,12 +145,14 @@ impl Command {
             Self::Run(args) => run::run(args, common).await,
             Self::Watch(args) => watch::run(args, common).await,
             Self::Ask(args) => ask::run(args, common).await,
+            Self::Read(subject) => read::run(subject, common).await,
+            Self::Find(args) => find::run(args, common).await,
             Self::Chat(args) => chat::run(args, common).await,
             Self::Doctor(args) => doctor::run(args, common).await,
             Self::Replay(args) => replay::run(args, common).await,
             Self::Status => status::run(common).await,
             Self::History(args) => history::run(args, common).await,
-            Self::Mcp => mcp::run(common).await,
+            Self::Mcp(args) => mcp::run(args, common).await,
             Self::Sources => sources::run(common).await,
             Self::Service(args) => service::run(args, common).await,
             Self::Open(args) => open::run(args, common).await,

@@ -4,6 +4,7 @@ mod error;
 mod handle;
 mod status;
 mod supervisor;
+mod viewer;
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,6 +16,7 @@ pub use self::{
     handle::Handle,
     status::{Blocker, DaemonStatus},
     supervisor::{Host, Supervisor},
+    viewer::View,
 };
 use crate::{
     capture::Screen,
@@ -67,7 +69,17 @@ impl Daemon {
         let (sinks, sink_tasks) = Sinks::start(config.sinks(), &bus);
         let (status, updates) = watch::channel(DaemonStatus::default());
         let started_at = std::time::SystemTime::now();
-        let handle = Handle { infer, reader, watches, bus, sinks, started_at, screen, status: updates };
+        let handle = Handle {
+            infer,
+            reader,
+            watches,
+            bus,
+            sinks,
+            started_at,
+            screen,
+            status: updates,
+            viewer: Arc::default(),
+        };
         let mut daemon = Self { frontends: frontends(&handle), handle, status, sink_tasks };
         daemon.apply(config).await?;
         // The blocker is recorded before the socket opens, so that the first `status` shows it.

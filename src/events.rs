@@ -18,7 +18,7 @@ pub use self::subscription::BACKLOG;
 pub use self::{
     bus::{Bus, Publisher},
     event::{Event, Freshness, Snapshot},
-    frame::FrameTimes,
+    frame::FrameInfo,
     sink_queue::SinkQueue,
     state::WatchState,
     status::{CaptureState, WatchCounters, WatchError, WatchStatus},

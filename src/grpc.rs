@@ -5,8 +5,10 @@ mod codec;
 mod error;
 mod health;
 mod history;
+mod images;
 mod service;
 mod tcp;
+mod text;
 
 use std::time::Duration;
 

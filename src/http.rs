@@ -9,7 +9,6 @@ mod listener;
 mod metrics;
 mod peer;
 mod pictures;
-mod preview;
 mod site;
 mod tokens;
 mod values;
@@ -109,7 +108,6 @@ impl State {
             settings: self.settings.subscribe(),
             port,
             tokens: tokens.clone(),
-            preview: Default::default(),
             closing: closing.clone(),
         };
         let server =

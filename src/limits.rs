@@ -19,6 +19,7 @@ pub const PATTERN_BYTES: Limit = Limit::new("bytes in a pattern", 1024);
 pub const SCHEMA_BYTES: Limit = Limit::new("bytes in a schema", 16 << 10);
 pub const SCHEMA_DEPTH: Limit = Limit::new("levels of nesting in a schema", 16);
 pub const WATCHES: Limit = Limit::new("watches", 1024);
+pub const VIEWED_SOURCES: Limit = Limit::new("windows and displays that clients look at", 32);
 pub const SUBSCRIBERS: Limit = Limit::new("subscribers", 1024);
 pub const TRIGGERS: Limit = Limit::new("triggers", 1024);
 pub const MIRRORS: Limit = Limit::new("mirrors", 1024);

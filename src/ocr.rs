@@ -10,6 +10,9 @@ mod files;
 mod layout;
 mod loader;
 mod network;
+mod order;
+mod page;
+mod panels;
 mod pipeline;
 mod preprocess;
 mod recognition;
@@ -22,6 +25,8 @@ pub use self::{
     error::OcrError,
     layout::rows,
     loader::{OcrChoice, OcrLoader, OcrState},
+    order::Text,
+    page::Page,
     pipeline::Ocr,
     preprocess::dark_on_light,
     recognition::{Character, Line, UNREADABLE},

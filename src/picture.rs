@@ -1,7 +1,9 @@
 //! Decoded images, and the operations on their pixels.
 
+mod changes;
 mod codec;
 mod contrast;
+mod ink;
 mod rect;
 mod resize;
 
@@ -11,10 +13,10 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use image::RgbImage;
+use image::{RgbImage, imageops};
 use rayon::prelude::*;
 
-pub use self::{codec::DecodeError, rect::Rect, resize::Filter};
+pub use self::{changes::Change, codec::DecodeError, ink::Side, rect::Rect, resize::Filter};
 use crate::digest::Digest;
 
 /// A picture is hashed in parallel, in chunks of this size. A small crop is one chunk, and wakes no thread.
@@ -72,13 +74,29 @@ impl Picture {
         if rect == self.bounds() {
             return Some(self.clone());
         }
-        let (left, row_bytes) = (rect.x as usize * 3, rect.width as usize * 3);
-        let mut rgb = Vec::with_capacity(row_bytes * rect.height as usize);
-        let rows = self.rgb().chunks_exact(self.width() as usize * 3);
-        for row in rows.skip(rect.y as usize).take(rect.height as usize) {
-            rgb.extend_from_slice(&row[left..left + row_bytes]);
-        }
+        let mut rgb = Vec::with_capacity(rect.area() as usize * 3);
+        self.rows(rect).for_each(|row| rgb.extend_from_slice(row));
         RgbImage::from_raw(rect.width, rect.height, rgb).map(Self::from)
+    }
+
+    /// The bytes of each row of a rect that lies in the picture.
+    fn rows(&self, rect: Rect) -> impl Iterator<Item = &[u8]> {
+        let rows = self.rgb().chunks_exact(self.width() as usize * 3);
+        let rows = rows.skip(rect.y as usize).take(rect.height as usize);
+        rows.map(move |row| &row[rect.x as usize * 3..rect.right() as usize * 3])
+    }
+
+    /// A copy, with each piece put at its rect.
+    pub fn patched(&self, pieces: impl IntoIterator<Item = (Rect, Picture)>) -> Picture {
+        let mut pieces = pieces.into_iter().peekable();
+        if pieces.peek().is_none() {
+            return self.clone();
+        }
+        let mut image = self.image().clone();
+        for (rect, piece) in pieces {
+            imageops::replace(&mut image, piece.image(), rect.x.into(), rect.y.into());
+        }
+        image.into()
     }
 
     pub fn is_black(&self) -> bool {

@@ -12,6 +12,9 @@ mod generated {
     tonic::include_proto!("glanced.v1");
 }
 
+/// The key of an error's metadata that names the state in which the screen cannot be seen.
+pub const CAPTURE_STATE: &str = "capture-state";
+
 /// For the reflection service.
 pub(crate) const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 
@@ -75,6 +78,11 @@ impl Image {
     /// The region of the named watch, as it is when the daemon gets the request.
     pub fn from_watch(name: impl Into<String>) -> Self {
         Self { source: Some(image::Source::Watch(name.into())) }
+    }
+
+    /// A window or display, as it is when the daemon gets the request.
+    pub fn from_region(region: Region) -> Self {
+        Self { source: Some(image::Source::Region(region)) }
     }
 }
 

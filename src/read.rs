@@ -3,18 +3,23 @@
 mod answer;
 mod bar;
 mod blank;
+mod finder;
 mod memory;
 mod model;
 mod reader;
+mod screen_text;
 mod second_look;
 #[cfg(test)]
 mod tests;
+mod value_reader;
 mod written;
 
 pub use self::{
     answer::{Absence, Answer, Progress},
+    finder::Found,
     memory::Memory,
-    reader::{Reader, Unsettled, ValueReader},
+    reader::{Reader, Unsettled},
+    value_reader::ValueReader,
     written::TeachError,
 };
 pub use crate::infer::Request;

@@ -9,6 +9,8 @@ mod keys;
 mod kind;
 mod question;
 mod reading;
+mod rect_key;
+mod scene;
 mod task;
 mod time;
 mod watch;
@@ -19,8 +21,10 @@ pub use self::{
     keys::{DisplayKey, WatchKeys},
     kind::{TypeKeys, TypeName},
     question::Question,
-    reading::{Reading, ServedBy, shortest_decimal},
+    reading::{Place, Reading, ServedBy, shortest_decimal},
+    rect_key::{RectKey, checked_rect},
+    scene::Scene,
     task::Task,
     time::{milliseconds, parse_time, timestamp},
-    watch::{Detail, EVERY, GateMode, Target, WatchSpec},
+    watch::{Detail, EVERY, Focus, GateMode, Target, WatchSpec},
 };

@@ -7,8 +7,11 @@
 //! ```
 
 mod capture_thread;
+mod changes;
 mod detector;
+mod focus;
 mod gate;
+mod locator;
 mod playback;
 mod read_loop;
 mod schedule;
@@ -30,10 +33,9 @@ pub use self::{
 };
 use self::{detector::ChangeDetector, scheduler::Scheduler};
 use crate::{
-    capture::{Exclusions, Screen},
+    capture::{Crop, Exclusions, Screen},
     events::{Bus, WatchError, WatchStatus},
     limits,
-    picture::Picture,
     read::{Memory, ValueReader},
     spec::{Target, WatchSpec},
 };
@@ -132,9 +134,10 @@ impl Watches {
     }
 
     /// A watch's region as it is now, even between its ticks or while it is paused.
-    pub async fn crop(&self, name: &str) -> Result<Picture, WatchError> {
+    pub async fn crop(&self, name: &str) -> Result<Crop, WatchError> {
         let spec = self.0.bus.status_of(name)?.spec;
-        self.capture_thread(&spec.target)?.picture(spec.rect).await
+        let found = self.detector(name).and_then(|detector| detector.found_rect());
+        self.capture_thread(&spec.target)?.crop(spec.rect.or(found)).await
     }
 
     /// What reading has learnt about a watch.
@@ -146,8 +149,11 @@ impl Watches {
 
     /// Has a watch read its region at the next look, even if it has not changed.
     pub fn read_again(&self, name: &str) {
-        let detector = self.0.running.lock().watches.get(name).and_then(|entry| entry.detector.clone());
-        detector.inspect(|detector| detector.read_again());
+        self.detector(name).inspect(|detector| detector.read_again());
+    }
+
+    fn detector(&self, name: &str) -> Option<Arc<ChangeDetector>> {
+        self.0.running.lock().watches.get(name)?.detector.clone()
     }
 
     /// The thread that captures a target. Its source stays open for as long as the thread is held.

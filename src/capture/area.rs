@@ -15,11 +15,7 @@ pub fn clip(rect: Option<Rect>, visible: Rect) -> Result<Rect, Unavailable> {
 }
 
 pub fn touches(rect: Rect, others: &[Rect]) -> bool {
-    others.iter().any(|other| other.intersect(rect).is_some())
-}
-
-pub fn shift(rect: Rect, (right, down): (i32, i32)) -> Rect {
-    Rect { x: rect.x.saturating_add(right), y: rect.y.saturating_add(down), ..rect }
+    others.iter().any(|other| other.touches(rect))
 }
 
 /// What is left of `rects` outside all the holes.
@@ -33,29 +29,16 @@ pub fn subtract(mut rects: Vec<Rect>, holes: &[Rect]) -> Vec<Rect> {
             };
             let (x, y, cut_x, cut_y) = (rect.x.into(), rect.y.into(), cut.x.into(), cut.y.into());
             let sides = [
-                between((x, y), (rect.right(), cut_y)),
-                between((x, cut.bottom()), (rect.right(), rect.bottom())),
-                between((x, cut_y), (cut_x, cut.bottom())),
-                between((cut.right(), cut_y), (rect.right(), cut.bottom())),
+                Rect::between((x, y), (rect.right(), cut_y)),
+                Rect::between((x, cut.bottom()), (rect.right(), rect.bottom())),
+                Rect::between((x, cut_y), (cut_x, cut.bottom())),
+                Rect::between((cut.right(), cut_y), (rect.right(), cut.bottom())),
             ];
             left.extend(sides.into_iter().filter(|side| side.width > 0 && side.height > 0));
         }
         rects = left;
     }
     rects
-}
-
-/// The smallest rect round both.
-pub fn hull(a: Rect, b: Rect) -> Rect {
-    between(
-        (a.x.min(b.x).into(), a.y.min(b.y).into()),
-        (a.right().max(b.right()), a.bottom().max(b.bottom())),
-    )
-}
-
-/// The rect between a top left and a bottom right corner.
-fn between((left, top): (i64, i64), (right, bottom): (i64, i64)) -> Rect {
-    Rect { x: left as i32, y: top as i32, width: (right - left) as u32, height: (bottom - top) as u32 }
 }
 
 #[cfg(test)]

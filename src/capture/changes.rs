@@ -43,7 +43,7 @@ impl Changes {
             return;
         }
         if dirty.len() > RECTS_IN_A_STEP {
-            dirty = dirty.into_iter().reduce(area::hull).into_iter().collect();
+            dirty = dirty.into_iter().reduce(Rect::hull).into_iter().collect();
         }
         self.now = next_stamp();
         self.steps.push_back((self.now, dirty));

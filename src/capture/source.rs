@@ -1,8 +1,11 @@
 //! One display or window, and the pictures that it gives.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
-use super::unavailable::Unavailable;
+use super::{crop::Placement, layout::Layout, unavailable::Unavailable};
 use crate::picture::{Picture, Rect};
 
 /// One display or window, owned by one thread.
@@ -36,37 +39,22 @@ pub struct Grab {
     pub stamp: Stamp,
     /// One for each region, in order.
     pub shots: Vec<Shot>,
+    pub layout: Arc<Layout>,
 }
 
 impl Grab {
     /// Gives every region the same state.
     pub fn unavailable(regions: &[Region], why: Unavailable) -> Self {
         let shots = vec![Shot::Unavailable(why); regions.len()];
-        Self { at: SystemTime::now(), stamp: Stamp::default(), shots }
+        Self { at: SystemTime::now(), stamp: Stamp::default(), shots, layout: Arc::default() }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Shot {
     /// The region's pixels. They may equal the last ones, as only the gate compares pixels.
     Picture(Picture, Placement),
     /// Certainly the same pixels as at [`Region::since`].
     Unchanged,
     Unavailable(Unavailable),
-}
-
-/// Where a picture lies in its source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Placement {
-    /// Its top left corner, in points. It is not the rect's where the rect has been clipped.
-    pub origin: (i32, i32),
-    /// Pixels to a point: 2 on a Retina display.
-    pub scale: u32,
-}
-
-impl Placement {
-    /// The placement of a picture that shows `seen`, at one pixel to a point.
-    pub fn unscaled(seen: Rect) -> Self {
-        Self { origin: (seen.x, seen.y), scale: 1 }
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use super::{Grab, Placement, Region, Shot, Source, Stamp, State};
+use super::{Grab, Layout, Placement, Region, Shot, Source, Stamp, State};
 use crate::picture::Picture;
 
 pub struct Still {
@@ -30,6 +30,7 @@ impl Source for Still {
                 |(crop, seen)| Shot::Picture(crop, Placement::unscaled(seen)),
             )
         };
-        Grab { at: self.at, stamp: Stamp::default(), shots: regions.iter().map(shot).collect() }
+        let layout = Layout::new(self.picture.bounds(), []).into();
+        Grab { at: self.at, stamp: Stamp::default(), shots: regions.iter().map(shot).collect(), layout }
     }
 }

@@ -29,6 +29,10 @@ pub struct Address {
 }
 
 impl Address {
+    pub fn on(socket: PathBuf) -> Self {
+        Self { socket: Some(socket), connect: None, token_file: None, ca: None }
+    }
+
     pub fn socket(&self) -> io::Result<PathBuf> {
         self.socket.clone().map_or_else(client::default_socket, Ok)
     }

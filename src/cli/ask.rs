@@ -2,21 +2,22 @@
 
 mod messages;
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::{common::Common, events, flags::AnswerFlags, output, progress::LoadingBar};
+use super::{
+    common::Common,
+    events, files,
+    flags::{AnswerFlags, RegionFlags},
+    output,
+    progress::LoadingBar,
+};
 use crate::wire::json;
 use crate::{
     cli::address::Client,
-    limits::{self, Limit},
-    picture::Picture,
+    limits,
     proto::{Answer, AskRequest, Decoding, Detail, Image, Sampling, StopReason, ask_response::Kind},
 };
 
@@ -31,8 +32,10 @@ pub struct Args {
     /// Ask about this watch's region as it is now
     #[arg(long, value_name = "NAME")]
     watch: Option<String>,
+    #[command(flatten)]
+    region: RegionFlags,
     /// A whole conversation in OpenAI's JSON form, or - for standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["question", "images", "watch"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["question", "images", "watch", "window", "display", "rect"])]
     messages: Option<PathBuf>,
     #[command(flatten)]
     answer: AnswerFlags,
@@ -91,10 +94,11 @@ fn conclude(answer: &Answer, typed: bool) -> Result<()> {
 
 impl Args {
     fn request(self) -> Result<AskRequest> {
-        let messages =
-            self.messages.map(|path| read(&path, limits::REQUEST_BYTES, |file| messages::parse(&file)));
-        let mut images = read_images(&self.images)?;
-        images.extend(self.watch.map(Image::from_watch));
+        let messages = self
+            .messages
+            .map(|path| files::read(&path, limits::REQUEST_BYTES, |file| messages::parse(&file)));
+        let mut images = files::read_images(&self.images)?;
+        images.extend(self.watch.map(Image::from_watch).into_iter().chain(self.region.image()));
         let sampling = self.temperature.filter(|&temperature| temperature != 0.0).map(|temperature| {
             Sampling { temperature: Some(temperature), seed: self.seed, ..Sampling::default() }
         });
@@ -102,7 +106,7 @@ impl Args {
             question: self.question.unwrap_or_default(),
             images,
             messages: messages.transpose()?.unwrap_or_default(),
-            r#type: self.answer.value_type(None),
+            r#type: self.answer.kind.value_type(None),
             min_confidence: self.answer.min_confidence,
             task: self.answer.task(0),
             detail: Some(self.answer.detail(Detail::default())),
@@ -111,31 +115,4 @@ impl Args {
             ..AskRequest::default()
         })
     }
-}
-
-pub fn read_images(paths: &[PathBuf]) -> Result<Vec<Image>> {
-    limits::REQUEST_IMAGES.check(paths.len())?;
-    let mut bytes = 0;
-    let mut image = |file: Vec<u8>| {
-        bytes += file.len();
-        limits::REQUEST_BYTES.check(bytes)?;
-        // The daemon checks this too, but cannot name the file.
-        Picture::pixels_in(&file)?;
-        Ok(Image::from_file(file))
-    };
-    paths.iter().map(|path| read(path, limits::IMAGE_BYTES, &mut image)).collect()
-}
-
-/// Parses a file, or standard input for `-`, of which it reads no more than the limit.
-fn read<T>(path: &Path, limit: Limit, parse: impl FnOnce(Vec<u8>) -> Result<T>) -> Result<T> {
-    let contents = || {
-        let file: Box<dyn Read> =
-            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut bytes = Vec::new();
-        if file.take(limit.most as u64 + 1).read_to_end(&mut bytes)? > limit.most {
-            bail!("too many {}: the limit is {}", limit.counts, limit.most);
-        }
-        Ok(bytes)
-    };
-    contents().and_then(parse).with_context(|| format!("cannot use {}", path.display()))
 }

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, bail};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{ask, common::Common, explain::explain, flags::count, output};
+use super::{ask, common::Common, explain::explain, files, flags::count, output};
 use crate::{
     cli::address::Client,
     limits,
@@ -52,7 +52,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
         no_cache: args.no_cache,
         ..AskRequest::default()
     };
-    let attached = ask::read_images(&args.images)?;
+    let attached = files::read_images(&args.images)?;
     let mut chat = Chat { daemon: common.connect().await?, request, attached, json: common.json };
     if let Some(name) = args.watch {
         chat.attach_crop(name).await?;
@@ -88,7 +88,7 @@ impl Chat {
             ("", _) => {}
             ("/help", "") => output::note(HELP),
             ("/image" | "/watch", "") => bail!("{HELP}"),
-            ("/image", file) => self.attached.extend(ask::read_images(&[file.into()])?),
+            ("/image", file) => self.attached.extend(files::read_images(&[file.into()])?),
             ("/watch", name) => self.attach_crop(name.to_owned()).await?,
             ("/new", "") => {
                 self.request.messages.retain(|message| message.role() == Role::System);

@@ -16,7 +16,7 @@ use crate::wire::json;
 use crate::{proto::Reading, sink::Query};
 
 /// The keys of a reading's JSON.
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 15] = [
     "id",
     "watch",
     "frame",
@@ -29,6 +29,9 @@ const COLUMNS: [&str; 12] = [
     "stale",
     "truncated",
     "overtaken",
+    "rect",
+    "title",
+    "app",
 ];
 
 #[derive(clap::Args)]
@@ -119,7 +122,12 @@ fn lines(page: &[Reading]) -> Result<()> {
             "{}  {:width$}  {}{}",
             style(zone.to_datetime(time).strftime("%F %T")).dim(),
             output::one_line(&reading.watch),
-            output::one_line(&events::plain(&reading.value)),
+            output::one_line(
+                &reading
+                    .added
+                    .as_ref()
+                    .map_or_else(|| events::plain(&reading.value), |added| format!("+ {added}"))
+            ),
             style(if reading.overtaken { "  (overtaken)" } else { "" }).dim(),
         ))
     })

@@ -25,6 +25,7 @@ pub enum ErrorKind {
     Unavailable,
     /// Something must change before the request can pass.
     Precondition,
+    Forbidden,
     Internal,
 }
 
@@ -34,6 +35,8 @@ pub enum Error {
     Invalid(String),
     #[error("the daemon waits for its config to be mended: {0}")]
     Unconfigured(String),
+    #[error("a window or display that no watch shows needs access = \"control\" under [tcp]")]
+    Forbidden,
     #[error(transparent)]
     Key(#[from] KeyError),
     #[error(transparent)]
@@ -77,7 +80,8 @@ impl Error {
             | Self::Infer(InferError::OverLimit(over))
             | Self::History(HistoryError::OverLimit(over))
             | Self::Watch(WatchError::OverLimit(over)) => {
-                let shared = [limits::QUEUED_ASKS, limits::SUBSCRIBERS, limits::WATCHES];
+                let shared =
+                    [limits::QUEUED_ASKS, limits::SUBSCRIBERS, limits::WATCHES, limits::VIEWED_SOURCES];
                 if shared.contains(&over.limit) { ErrorKind::Exhausted } else { ErrorKind::Invalid }
             }
             Self::Infer(InferError::Remote(error)) => match error {
@@ -87,6 +91,7 @@ impl Error {
                 RemoteError::Unusable(_) => ErrorKind::Internal,
             },
             Self::Watch(WatchError::Unknown { .. }) => ErrorKind::NotFound,
+            Self::Forbidden => ErrorKind::Forbidden,
             Self::Watch(WatchError::Exists(_)) => ErrorKind::AlreadyExists,
             Self::Capture(_)
             | Self::Teach(_)

@@ -7,13 +7,16 @@ use tokio::{sync::watch, task::spawn_blocking};
 use super::{
     error::Error,
     status::{Blocker, DaemonStatus},
+    viewer::{View, Viewer},
 };
 use crate::{
     capture::{Listing, Screen},
     events::Bus,
     infer::Infer,
+    picture::Rect,
     read::{Memory, Reader},
     sink::Sinks,
+    spec::Target,
     watch::Watches,
 };
 
@@ -28,6 +31,7 @@ pub struct Handle {
     pub started_at: SystemTime,
     pub(super) screen: Arc<dyn Screen>,
     pub(super) status: watch::Receiver<DaemonStatus>,
+    pub(super) viewer: Arc<Viewer>,
 }
 
 impl Handle {
@@ -44,11 +48,25 @@ impl Handle {
         }
     }
 
+    /// Any window or display as it is now.
+    pub async fn view(&self, target: &Target, rect: Option<Rect>) -> Result<View, Error> {
+        self.check_configured()?;
+        self.viewer.view(&self.watches, target, rect).await
+    }
+
+    /// A watch's region as it is now.
+    pub async fn view_of_watch(&self, name: &str) -> Result<View, Error> {
+        let (is_whole, crop) = (self.bus.status_of(name)?.spec.is_whole(), self.watches.crop(name).await?);
+        let memory = self.watches.memory(name)?.for_another_question();
+        Ok(View { scene: is_whole.then(|| crop.scene()), crop, memory, changed_at: None })
+    }
+
     /// Tells a watch what its region says now. Returns all the characters that it has been taught.
     pub async fn teach(&self, name: &str, text: String) -> Result<String, Error> {
         let (question, memory) =
             (self.bus.status_of(name)?.spec.question.clone(), self.watches.memory(name)?);
-        let taught = self.reader.teach(question, memory, self.watches.crop(name).await?, text).await?;
+        let taught =
+            self.reader.teach(question, memory, self.watches.crop(name).await?.picture, text).await?;
         self.watches.read_again(name);
         Ok(taught)
     }

@@ -18,7 +18,7 @@ use tokio::{
 
 use super::{
     event::{Event, Freshness, Snapshot},
-    frame::FrameTimes,
+    frame::FrameInfo,
     inbox::Inbox,
     sink_queue::SinkQueue,
     state::WatchState,
@@ -273,7 +273,7 @@ impl Publisher {
 
     /// Makes the last reading stale, but wakes no subscriber until `flush`. Waking hundreds takes
     /// milliseconds, so a change and the cached reading that follows it at once should share that.
-    pub fn changed(&self, frame: &FrameTimes) {
+    pub fn changed(&self, frame: &FrameInfo) {
         self.apply(&mut self.bus.lock(), |state| state.changed(frame));
     }
 

@@ -6,15 +6,18 @@ use std::{
 };
 
 use super::status::CaptureState;
-use crate::{infer::InferError, spec::Reading};
+use crate::{infer::InferError, picture::Rect, spec::Reading};
 
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "an event is shared in an `Arc`, and most are readings")]
 pub enum Event {
     /// The region has changed: the last reading is out of date, and a new one is on its way.
     Changed {
         watch: Arc<str>,
         frame: u64,
         captured_at: SystemTime,
+        /// The parts that changed, in points from the source's corner.
+        rects: Vec<Rect>,
     },
     /// More of the answer about `frame`, from its `offset`th byte. A subscriber gets an answer's
     /// tokens from the first, or not at all.

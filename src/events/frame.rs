@@ -1,13 +1,15 @@
-//! When a changed frame was seen.
+//! When and where a changed frame was seen.
 
 use std::{sync::Arc, time::SystemTime};
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-/// The number and times of a frame, which travel with its crop and end up in its reading.
+use crate::{picture::Rect, spec::Place};
+
+/// What is known of a frame. It travels with the crop, and ends up in its reading.
 #[derive(Clone)]
-pub struct FrameTimes {
+pub struct FrameInfo {
     pub number: u64,
     pub captured_at: SystemTime,
     /// The last look that still showed this frame. Clones share it, as it moves on while the crop is read.
@@ -16,4 +18,7 @@ pub struct FrameTimes {
     pub grabbed: Instant,
     /// The time on the source's clock, which in a recording is the frame's own time.
     pub shown: Instant,
+    /// The parts that changed, in points from the source's corner.
+    pub changes: Vec<Rect>,
+    pub place: Place,
 }

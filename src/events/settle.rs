@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::frame::FrameTimes;
+use super::frame::FrameInfo;
 use crate::{read::Answer, value::Value};
 
 /// Compares values and not pixels, because the gate may open again and again on one value.
@@ -12,13 +12,13 @@ use crate::{read::Answer, value::Value};
 pub(super) struct Settling {
     /// The last value read, and since when the frames have shown it without a break.
     run: Option<(Value, Instant)>,
-    held: Option<(FrameTimes, Answer)>,
+    held: Option<(FrameInfo, Answer)>,
     /// The first frame after the last gap in capture. A value's time starts again there.
     first_after_gap: u64,
 }
 
 impl Settling {
-    pub fn hold(&mut self, frame: FrameTimes, answer: Answer) {
+    pub fn hold(&mut self, frame: FrameInfo, answer: Answer) {
         let run = self.run.take().filter(|(value, _)| *value == answer.value);
         self.run = (frame.number >= self.first_after_gap)
             .then(|| run.unwrap_or_else(|| (answer.value.clone(), frame.shown)));
@@ -45,7 +45,7 @@ impl Settling {
         &mut self,
         settle: Duration,
         current: Option<(u64, Instant)>,
-    ) -> Option<(FrameTimes, Answer)> {
+    ) -> Option<(FrameInfo, Answer)> {
         self.held.take_if(|(frame, _)| {
             let until =
                 current.filter(|(number, _)| *number == frame.number).map_or(frame.shown, |(_, at)| at);

@@ -9,13 +9,14 @@ use tokio::time::Instant;
 
 use super::{
     event::{Event, Freshness},
-    frame::FrameTimes,
+    frame::FrameInfo,
     settle::Settling,
     status::{CaptureState, WatchCounters, WatchStatus},
 };
 use crate::{
     capture::State,
     infer::{InferError, Stop},
+    picture::Rect,
     read::{Absence, Answer},
     spec::{GateMode, Reading, ServedBy, WatchSpec},
 };
@@ -26,18 +27,17 @@ pub struct WatchState {
     pub(super) from_file: bool,
     capture: CaptureState,
     checked_at: Option<SystemTime>,
-    /// The number and capture time of the frame that the screen still shows. Only a reading of this
-    /// frame is fresh.
-    current: Option<(u64, SystemTime)>,
+    /// The frame that the screen still shows. Only a reading of this frame is fresh.
+    current: Option<FrameInfo>,
     /// The newest changed frame, while its change is not announced because it may show the same value.
-    unannounced: Option<FrameTimes>,
+    unannounced: Option<FrameInfo>,
     /// When a look last confirmed `current`, on the source's clock.
     confirmed_at: Instant,
     /// Whether the daemon was suspended after the last look began, which makes that look void.
     was_suspended: bool,
     settling: Settling,
     /// An answer that came after a newer frame's, until it is published.
-    overtaken: Option<(FrameTimes, Answer)>,
+    overtaken: Option<(FrameInfo, Answer)>,
     reading: Option<Reading>,
     absence: Option<Absence>,
     error: Option<InferError>,
@@ -107,6 +107,9 @@ impl WatchState {
             if state != CaptureState::Live {
                 self.settling.interrupt(self.counters.frames);
             }
+            if state == CaptureState::Searching {
+                (self.reading, self.absence) = (None, None);
+            }
             self.capture = state.clone();
             self.outbox.push(Event::Capture { watch: self.name.clone(), state });
         }
@@ -131,11 +134,13 @@ impl WatchState {
 
     /// Notes a look that found other pixels. Where the last value was read in a moment, the announcement
     /// waits for the new one, so that noise or a moving background does not publish a value again.
-    pub(super) fn changed(&mut self, frame: &FrameTimes) {
+    pub(super) fn changed(&mut self, frame: &FrameInfo) {
         self.set_capture(CaptureState::Live);
         self.settling.include(frame.number);
         self.counters.gate_passes += 1;
-        self.unannounced = Some(frame.clone());
+        let earlier = self.unannounced.take().into_iter().flat_map(|earlier| earlier.changes);
+        let changes = Rect::merged(earlier.chain(frame.changes.iter().copied()));
+        self.unannounced = Some(FrameInfo { changes, ..frame.clone() });
         let is_quick =
             |it: &Reading| matches!(it.served_by, ServedBy::Ocr | ServedBy::Pixels) && !it.value.is_null();
         if !(self.spec.gate == GateMode::Auto
@@ -148,13 +153,11 @@ impl WatchState {
 
     /// Makes the last reading stale, if a change has yet to be announced.
     pub fn announce_change(&mut self) {
-        let Some(FrameTimes { number: frame, captured_at, shown, .. }) = self.unannounced.take() else {
-            return;
-        };
-        self.confirmed_at = shown;
-        self.checked_at = Some(captured_at);
-        self.current = Some((frame, captured_at));
-        self.outbox.push(Event::Changed { watch: self.name.clone(), frame, captured_at });
+        let Some(frame) = self.unannounced.take() else { return };
+        self.confirmed_at = frame.shown;
+        self.checked_at = Some(frame.captured_at);
+        self.outbox.push(self.changed_event(&frame));
+        self.current = Some(frame);
     }
 
     pub fn token(&mut self, frame: u64, offset: usize, text: String) {
@@ -165,7 +168,7 @@ impl WatchState {
     }
 
     /// Takes the answer about a frame. It is overtaken if a newer frame had its answer first.
-    pub fn answered(&mut self, frame: &FrameTimes, answer: Answer, is_overtaken: bool) {
+    pub fn answered(&mut self, frame: &FrameInfo, answer: Answer, is_overtaken: bool) {
         self.counters.count(&answer);
         // An answer about an older frame says nothing of the change that waits to be announced.
         if !is_overtaken && self.unannounced.is_some() {
@@ -187,14 +190,14 @@ impl WatchState {
     /// Gives an id to each answer whose value has settled, and announces it.
     pub(super) fn publish(&mut self, next_id: &mut u64) {
         let settle = self.spec.settle;
-        let lasted = |frame: &FrameTimes| frame.checked_at.lock().duration_since(frame.captured_at);
+        let lasted = |frame: &FrameInfo| frame.checked_at.lock().duration_since(frame.captured_at);
         let overtaken =
             self.overtaken.take().filter(|(frame, _)| lasted(frame).unwrap_or_default() >= settle);
         if let Some((frame, answer)) = overtaken {
             let reading = self.new_reading(&frame, answer, next_id);
             self.outbox.push(Event::Reading(Reading { stale: true, overtaken: true, ..reading }));
         }
-        let current = self.current.map(|(frame, _)| (frame, self.confirmed_at));
+        let current = self.current_frame().map(|frame| (frame, self.confirmed_at));
         if let Some((frame, answer)) = self.settling.release(settle, current) {
             self.absence = answer.absence;
             self.reading = Some(self.new_reading(&frame, answer, next_id));
@@ -202,7 +205,7 @@ impl WatchState {
         }
     }
 
-    fn new_reading(&self, frame: &FrameTimes, answer: Answer, next_id: &mut u64) -> Reading {
+    fn new_reading(&self, frame: &FrameInfo, answer: Answer, next_id: &mut u64) -> Reading {
         *next_id += 1;
         Reading {
             id: *next_id - 1,
@@ -218,6 +221,8 @@ impl WatchState {
             stale: false,
             truncated: answer.stop != Stop::End,
             overtaken: false,
+            place: frame.place.clone(),
+            added: None,
         }
     }
 
@@ -233,11 +238,9 @@ impl WatchState {
 
     /// The events that bring a new subscriber up to date.
     pub(super) fn snapshot(&self) -> Vec<Event> {
-        let watch = || self.name.clone();
-        let capture = Event::Capture { watch: watch(), state: self.capture.clone() };
-        let changed = self.current.filter(|_| self.is_pending());
+        let capture = Event::Capture { watch: self.name.clone(), state: self.capture.clone() };
         let changed =
-            changed.map(|(frame, captured_at)| Event::Changed { watch: watch(), frame, captured_at });
+            self.current.as_ref().filter(|_| self.is_pending()).map(|frame| self.changed_event(frame));
         [Some(capture), self.reading().map(Event::Reading), changed].into_iter().flatten().collect()
     }
 
@@ -267,8 +270,7 @@ impl WatchState {
 
     /// Whether the current frame has no answer yet, not even one that waits to settle.
     pub(super) fn is_unanswered(&self) -> bool {
-        self.unannounced.is_some()
-            || self.is_pending() && self.settling.held_frame() != self.current.map(|(frame, _)| frame)
+        self.unannounced.is_some() || self.is_pending() && self.settling.held_frame() != self.current_frame()
     }
 
     fn is_pending(&self) -> bool {
@@ -276,7 +278,16 @@ impl WatchState {
     }
 
     fn is_fresh(&self) -> bool {
-        self.reading.as_ref().zip(self.current).is_some_and(|(reading, (frame, _))| reading.frame == frame)
+        self.reading.as_ref().is_some_and(|reading| Some(reading.frame) == self.current_frame())
+    }
+
+    fn current_frame(&self) -> Option<u64> {
+        self.current.as_ref().map(|frame| frame.number)
+    }
+
+    fn changed_event(&self, frame: &FrameInfo) -> Event {
+        let FrameInfo { number: frame, captured_at, changes: rects, .. } = frame.clone();
+        Event::Changed { watch: self.name.clone(), frame, captured_at, rects }
     }
 
     fn reading(&self) -> Option<Reading> {

@@ -38,6 +38,8 @@ pub enum CaptureState {
     Paused,
     /// The whole source is black, and so is not described.
     Blank,
+    /// The watch finds its own rect, and has none now.
+    Searching,
     Unavailable(Unavailable),
 }
 

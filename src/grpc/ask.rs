@@ -8,8 +8,9 @@ use futures::{Stream, StreamExt, stream, stream::BoxStream};
 use tokio::sync::watch;
 use tonic::Status;
 
+use super::images::Caller;
 use crate::{
-    daemon::{Error, Handle},
+    daemon::Error,
     infer::{InferError, ModelState, Stop},
     proto::{self, ask_response::Kind},
     read::{Answer, Progress},
@@ -19,11 +20,12 @@ use crate::{
 /// Starts to answer. The stream owns the request, so a client that leaves cancels it.
 pub async fn start(
     asked: proto::AskRequest,
-    daemon: &Handle,
+    caller: &Caller<'_>,
 ) -> Result<impl Stream<Item = Result<proto::AskResponse, Status>> + use<>, Error> {
     let received = Instant::now();
-    let progress = daemon.reader.ask(request::read(asked, daemon, received).await?);
-    let mut model = daemon.infer.state();
+    let (request, memory) = request::read(asked, caller, received).await?;
+    let progress = caller.daemon.reader.ask(request, &memory);
+    let mut model = caller.daemon.infer.state();
     model.mark_changed();
     let asking = Asking { progress, model, received, first_token: None };
     Ok(stream::unfold(Some(asking), |asking| async {

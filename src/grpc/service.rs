@@ -10,7 +10,7 @@ use tonic::{Request, Response, Status};
 
 use self::generated::glanced_server::Glanced;
 pub use self::generated::glanced_server::{GlancedServer, SERVICE_NAME};
-use super::{ask, history};
+use super::{ask, history, images::Caller, text};
 use crate::{
     daemon::{Error, Handle},
     events::WatchError,
@@ -56,8 +56,18 @@ impl Glanced for Service {
     }
 
     async fn ask(&self, request: Request<proto::AskRequest>) -> Reply<Self::AskStream> {
-        self.daemon.check_configured()?;
-        Ok(Response::new(ask::start(request.into_inner(), &self.daemon).await?.boxed()))
+        let caller = Caller::new(&self.daemon, &request)?;
+        Ok(Response::new(ask::start(request.into_inner(), &caller).await?.boxed()))
+    }
+
+    async fn read(&self, request: Request<proto::ReadRequest>) -> Reply<proto::Text> {
+        let caller = Caller::new(&self.daemon, &request)?;
+        reply(text::read(request.into_inner(), &caller).await)
+    }
+
+    async fn find(&self, request: Request<proto::FindRequest>) -> Reply<proto::Found> {
+        let caller = Caller::new(&self.daemon, &request)?;
+        reply(text::find(request.into_inner(), &caller).await)
     }
 
     async fn get_status(&self, _: Request<proto::GetStatusRequest>) -> Reply<proto::DaemonStatus> {
@@ -84,7 +94,7 @@ impl Glanced for Service {
 
     async fn get_crop(&self, request: Request<proto::GetCropRequest>) -> Reply<proto::Crop> {
         let crop = self.daemon.watches.crop(&request.get_ref().name).await.map_err(Error::from)?;
-        let png = task::spawn_blocking(move || crop.to_png()).await.map_err(Error::from)?;
+        let png = task::spawn_blocking(move || crop.picture.to_png()).await.map_err(Error::from)?;
         Ok(Response::new(proto::Crop { png: png.map_err(|error| Status::internal(error.to_string()))? }))
     }
 

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{error::Reply, site::Site};
 use crate::{
-    proto, sink,
+    sink,
     spec::{Reading, timestamp},
     wire::json,
 };
@@ -30,12 +30,7 @@ pub async fn status(State(site): State<Arc<Site>>) -> Reply<Json<Value>> {
 }
 
 pub async fn sources(State(site): State<Arc<Site>>) -> Reply<Json<Value>> {
-    let sources = proto::Sources::from(site.daemon.sources().await?);
-    Ok(Json(json!({
-        "displays": Value::from_iter(sources.displays.iter().map(json::display)),
-        "windows": Value::from_iter(sources.windows.iter().map(json::window)),
-        "notes": sources.notes,
-    })))
+    Ok(Json(json::sources(&site.daemon.sources().await?.into())))
 }
 
 #[derive(Deserialize)]

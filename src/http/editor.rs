@@ -12,9 +12,10 @@ use tokio::{task, time::Instant};
 use super::{error::Reply, site::Site};
 use crate::{
     config::{Edit, EditError, EditedConfig, Keys},
-    daemon::Error,
+    daemon::{Error, View},
     events::WatchError,
     infer::{Origin, Request},
+    read::ValueReader,
     spec::{KeyError, ServedBy, milliseconds},
 };
 
@@ -74,8 +75,19 @@ pub async fn trial(State(site): State<Arc<Site>>, Json(mut change): Json<Change>
     let edited = task::spawn_blocking(move || EditedConfig::new(path.as_deref(), edit)).await??;
     let config = edited.config.watches.into_iter().find(|watch| watch.name == name);
     let config = config.ok_or(WatchError::Unknown { name, near_miss: None })?;
-    let crop = site.picture(&config.target, config.rect).await?;
-    let answer = site.daemon.reader.answer(Request::of_watch(&config, crop, Origin::Ask)).await?;
+    let View { crop, scene, memory, .. } = site.daemon.view(&config.target, config.rect).await?;
+    let request = Request { scene, ..Request::of_watch(&config, crop.picture, Origin::Ask) };
+    let answer = match config.finds_rect {
+        true => {
+            site.daemon
+                .reader
+                .find(request, &memory, true)
+                .await?
+                .ok_or(Error::invalid("the value is not in sight"))?
+                .answer
+        }
+        false => site.daemon.reader.answer(request).await?,
+    };
     Ok(Json(json!({
         "value": answer.value,
         "text": answer.text,

@@ -32,7 +32,7 @@ pub async fn source(State(site): State<Arc<Site>>, Query(source): Query<Source>)
         display: source.display.map(DisplayKey::Name),
         ..WatchKeys::default()
     };
-    let picture = site.picture(&keys.target()?, None).await?;
+    let picture = site.daemon.view(&keys.target()?, None).await?.crop.picture;
     png(move || picture).await
 }
 
@@ -42,7 +42,7 @@ pub struct Named {
 }
 
 pub async fn crop(State(site): State<Arc<Site>>, Query(named): Query<Named>) -> Reply<impl IntoResponse> {
-    let crop = site.daemon.watches.crop(&named.watch).await?;
+    let crop = site.daemon.watches.crop(&named.watch).await?.picture;
     let small = crop.width() <= THUMBNAIL.0 && crop.height() <= THUMBNAIL.1;
     png(move || if small { crop } else { crop.fit(THUMBNAIL, Filter::Bilinear) }).await
 }

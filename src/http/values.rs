@@ -13,7 +13,7 @@ use futures::{StreamExt, future};
 
 use super::{error::Reply, site::Site};
 use crate::{
-    proto::event::Kind,
+    proto::{Reading, event::Kind},
     wire::{self, json},
 };
 
@@ -24,10 +24,13 @@ pub async fn events(State(site): State<Arc<Site>>) -> Reply<impl IntoResponse> {
     Ok(Sse::new(events.take_until(site.closing.clone().cancelled_owned())))
 }
 
-/// Drops every message, since one may hold a path, or the titles of windows that nobody watches.
+/// Drops the titles of windows, and every message, since one may hold a title or a path.
 fn values_only(event: Kind) -> Option<Kind> {
     match event {
-        Kind::Reading(_) | Kind::Changed(_) | Kind::Removed(_) | Kind::Heartbeat(_) => Some(event),
+        Kind::Reading(reading) => {
+            Some(Kind::Reading(Reading { title: String::new(), app: String::new(), ..reading }))
+        }
+        Kind::Changed(_) | Kind::Removed(_) | Kind::Heartbeat(_) => Some(event),
         Kind::Capture(mut change) => {
             change.capture.iter_mut().for_each(|capture| capture.message.clear());
             Some(Kind::Capture(change))

@@ -7,7 +7,7 @@ pub use crate::model::{Attempt, Message, Part, Role};
 use crate::{
     limits,
     picture::Picture,
-    spec::{Detail, Question, WatchSpec},
+    spec::{Detail, Question, Scene, WatchSpec},
 };
 
 /// Everything that decides a completion, which makes it the answer cache's key.
@@ -139,11 +139,13 @@ pub struct Request {
     pub draft: Option<String>,
     /// Neither reads nor fills any cache, and uses no draft.
     pub no_cache: bool,
+    /// Present if the picture shows a window or display, and not a rect that the user drew in one.
+    pub scene: Option<Scene>,
 }
 
 impl Request {
     pub fn new(query: Query, origin: Origin) -> Self {
-        Self { query, origin, waiting_since: Instant::now(), draft: None, no_cache: false }
+        Self { query, origin, waiting_since: Instant::now(), draft: None, no_cache: false, scene: None }
     }
 
     /// What a watch asks about a crop.

@@ -12,7 +12,7 @@ pub fn rows(mut boxes: Vec<Rect>, gap: f32) -> Vec<Rect> {
             (i64::from(rect.x) - line.right()) as f32 <= gap * line.height.min(rect.height) as f32
         };
         match lines.iter_mut().find(|line| are_level(**line, rect) && is_near(line)) {
-            Some(line) => *line = union(*line, rect),
+            Some(line) => *line = line.hull(rect),
             None => lines.push(rect),
         }
     }
@@ -24,14 +24,8 @@ pub fn rows(mut boxes: Vec<Rect>, gap: f32) -> Vec<Rect> {
 }
 
 /// Whether most of the lower box's height is shared, and the other is not so tall as to span two lines.
-fn are_level(a: Rect, b: Rect) -> bool {
+pub fn are_level(a: Rect, b: Rect) -> bool {
     let shared = a.bottom().min(b.bottom()) - i64::from(a.y.max(b.y));
     let (low, high) = (i64::from(a.height.min(b.height)), i64::from(a.height.max(b.height)));
     3 * shared > 2 * low && high < 2 * low
-}
-
-fn union(a: Rect, b: Rect) -> Rect {
-    let (x, y) = (a.x.min(b.x), a.y.min(b.y));
-    let (right, bottom) = (a.right().max(b.right()), a.bottom().max(b.bottom()));
-    Rect { x, y, width: (right - i64::from(x)) as u32, height: (bottom - i64::from(y)) as u32 }
 }

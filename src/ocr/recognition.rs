@@ -65,14 +65,30 @@ impl Line {
         Self { rect, characters: characters.collect(), steps }
     }
 
+    /// The same line, `down` pixels lower.
+    pub fn shifted(&self, down: i32) -> Self {
+        let shift = |it: &Character| Character { rect: it.rect.shift((0, down)), ..it.clone() };
+        let characters = self.characters.iter().map(shift).collect();
+        Self { rect: self.rect.shift((0, down)), characters, steps: self.steps.clone() }
+    }
+
     pub fn text(&self) -> String {
         self.characters.iter().map(|character| character.value).collect()
     }
 
     /// That of the weakest character. Spaces do not count, and an unreadable glyph has none.
     pub fn confidence(&self) -> f32 {
+        self.confidences().fold(1.0, f32::min)
+    }
+
+    /// The mean over the characters, which is 0 if there are none.
+    pub fn mean_confidence(&self) -> f32 {
+        self.confidences().sum::<f32>() / self.confidences().count().max(1) as f32
+    }
+
+    fn confidences(&self) -> impl Iterator<Item = f32> {
         let visible = self.characters.iter().filter(|character| character.value != ' ');
-        visible.map(|c| if c.value == UNREADABLE { 0.0 } else { c.confidence }).fold(1.0, f32::min)
+        visible.map(|c| if c.value == UNREADABLE { 0.0 } else { c.confidence })
     }
 }
 

@@ -17,12 +17,20 @@ impl Picture {
         rgb.chunks_exact(row_bytes).all(|row| gentle(row, &row[3..])) && gentle(rgb, &rgb[row_bytes..])
     }
 
+    /// The lowest level of each channel, and how far its highest lies above that.
+    pub fn channel_ranges(&self) -> ([u8; 3], [u8; 3]) {
+        let (mut low, mut high) = ([u8::MAX; 3], [0; 3]);
+        for pixel in self.image().pixels() {
+            low = std::array::from_fn(|channel| low[channel].min(pixel[channel]));
+            high = std::array::from_fn(|channel| high[channel].max(pixel[channel]));
+        }
+        (low, std::array::from_fn(|channel| high[channel].saturating_sub(low[channel])))
+    }
+
     /// Stretches the contrast to remove a tint or a fade. Each channel starts at 0, and the widest reaches
     /// 255.
     pub fn with_full_contrast(&self) -> Picture {
-        let levels = |channel: usize| self.image().pixels().map(move |pixel| pixel[channel]);
-        let floors = [0, 1, 2].map(|channel| levels(channel).min().unwrap_or(0));
-        let ranges = [0, 1, 2].map(|channel| levels(channel).max().unwrap_or(0) - floors[channel]);
+        let (floors, ranges) = self.channel_ranges();
         let gain = 255.0 / f32::from(ranges.into_iter().fold(MIN_RANGE, u8::max));
         let mut image = RgbImage::clone(self.image());
         let stretched: [u8; 256] = std::array::from_fn(|level| (level as f32 * gain).round() as u8);

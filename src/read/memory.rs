@@ -10,7 +10,8 @@ use super::{
     written::{Lessons, TeachError, WrittenReader},
 };
 use crate::{
-    picture::Picture,
+    ocr::{Ocr, OcrError, Page, Text},
+    picture::{Picture, Rect},
     spec::Question,
     value::{Bar, DecimalMark, Kind},
 };
@@ -30,12 +31,22 @@ struct Shared {
     decimal_votes: Mutex<(i8, String)>,
     written: Mutex<Option<WrittenReader>>,
     bar: Mutex<BarReader>,
+    page: Arc<Mutex<Page>>,
 }
 
 impl Memory {
     /// The memory of a watch, with the glyphs that the user has taught it.
     pub fn of_watch(name: &str) -> Self {
         Self(Arc::new(Shared { lessons: Lessons::of_watch(name), ..Shared::default() }))
+    }
+
+    /// A memory that knows this one's taught glyphs and its last page of text, for a question of another kind.
+    pub fn for_another_question(&self) -> Self {
+        Self(Arc::new(Shared {
+            lessons: self.0.lessons.clone(),
+            page: self.0.page.clone(),
+            ..Shared::default()
+        }))
     }
 
     /// Notes the answer about the watch's newest crop.
@@ -91,6 +102,11 @@ impl Memory {
         let written = written.get_or_insert_with(|| WrittenReader::new(question, self.0.lessons.clone()));
         written.kind = self.kind_of(question);
         work(written)
+    }
+
+    /// All the text of the next picture. Only what differs from the last one is read.
+    pub(super) fn text(&self, ocr: &Ocr, picture: &Picture, windows: &[Rect]) -> Result<Text, OcrError> {
+        self.0.page.lock().read(ocr, picture, windows)
     }
 
     pub(super) fn measure(&self, crop: &Picture, bar: Bar) -> Option<u8> {

@@ -66,7 +66,7 @@ async fn only_a_doubtful_reading_gets_a_second_look_and_the_surer_one_wins() {
 #[tokio::test]
 async fn text_that_a_second_look_replaces_is_never_streamed() {
     let reader = Reader::new(Script([("942", 0.4), ("94.", 0.9)]), &OcrChoice::Off);
-    let reported: Vec<_> = reader.ask(number(None)).collect().await;
+    let reported: Vec<_> = reader.ask(number(None), &Default::default()).collect().await;
     assert!(matches!(&reported[..], [Progress::Text(text), Progress::Done(_)] if text == "94"));
 }
 

@@ -8,9 +8,13 @@ mod doubt;
 mod edges;
 mod fields;
 mod glyphs;
+mod labels;
+mod neighbours;
 mod numerals;
 mod reader;
+mod search;
 mod selection;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -21,4 +25,5 @@ pub use self::{
     doubt::Doubt,
     glyphs::{Lessons, TeachError},
     reader::{Outcome, WrittenReader},
+    search::{Shortlist, Site, shortlist},
 };

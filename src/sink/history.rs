@@ -5,6 +5,7 @@ mod clock;
 mod config;
 mod error;
 mod files;
+mod lines;
 mod query;
 mod reader;
 mod retention;

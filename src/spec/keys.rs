@@ -8,9 +8,10 @@ use super::{
     error::{KeyError, color, count, variant, within},
     kind::{TypeKeys, TypeName},
     question::Question,
+    rect_key::{RectKey, checked_rect},
     task::Task,
     time,
-    watch::{Detail, EVERY, GateMode, Target, WatchSpec},
+    watch::{Detail, EVERY, Focus, GateMode, Target, WatchSpec},
 };
 use crate::{
     limits,
@@ -25,8 +26,7 @@ pub struct WatchKeys {
     pub name: String,
     pub window: Option<String>,
     pub display: Option<DisplayKey>,
-    /// x, y, width and height.
-    pub rect: Option<Vec<i64>>,
+    pub rect: Option<RectKey>,
     #[serde(deserialize_with = "time::deserialize")]
     pub every: Option<Duration>,
     pub ask: String,
@@ -50,6 +50,8 @@ pub struct WatchKeys {
     pub ignore: Vec<Vec<i64>>,
     #[serde(deserialize_with = "variant")]
     pub gate: Option<GateMode>,
+    #[serde(deserialize_with = "variant")]
+    pub focus: Option<Focus>,
     #[serde(deserialize_with = "time::deserialize")]
     pub settle: Option<Duration>,
     pub max_tokens: Option<u32>,
@@ -72,6 +74,7 @@ impl WatchSpec {
             name: "screen".to_owned(),
             every: Some(Duration::from_secs(10)),
             ask: "Describe what is on the screen.".to_owned(),
+            focus: Some(Focus::Changes),
             tiles: Some(false),
             ..WatchKeys::default()
         };
@@ -82,17 +85,22 @@ impl WatchSpec {
 impl WatchKeys {
     /// Checks every key, and fills in the defaults.
     pub fn resolve(self) -> Result<WatchSpec, KeyError> {
-        let rect = self.rect.as_deref().map(|numbers| rect("rect", numbers)).transpose()?;
-        Ok(WatchSpec {
+        let rect = match &self.rect {
+            Some(RectKey::Numbers(numbers)) => Some(checked_rect("rect", numbers)?),
+            Some(RectKey::Auto) | None => None,
+        };
+        let spec = WatchSpec {
             name: self.name()?,
             target: self.target()?,
             rect,
+            finds_rect: self.rect == Some(RectKey::Auto),
             every: time::check("every", self.every.unwrap_or(Duration::from_secs(1)), EVERY)?,
             question: self.question()?,
             named_task: self.task,
             text_color: self.text_color.as_deref().map(|text| color("text_color", text)).transpose()?,
             ignore: self.ignore(rect)?,
             gate: self.gate.unwrap_or(GateMode::Auto),
+            focus: self.focus.unwrap_or(Focus::All),
             settle: time::check("settle", self.settle.unwrap_or_default(), Duration::ZERO..=*EVERY.end())?,
             max_tokens: count("max_tokens", self.max_tokens, limits::ANSWER_TOKENS.most)?,
             detail: Detail {
@@ -100,7 +108,8 @@ impl WatchKeys {
                 tiles: self.tiles.unwrap_or(Detail::default().tiles),
             },
             paused: self.paused,
-        })
+        };
+        check_combination(&spec).map(|()| spec)
     }
 
     fn question(&self) -> Result<Question, KeyError> {
@@ -109,8 +118,15 @@ impl WatchKeys {
         let kind =
             TypeKeys { name: kind, choices, min, max, decimal, direction, fill_color, pattern, schema }
                 .resolve()?;
-        let task = self.task.unwrap_or_else(|| Task::implied(&kind, &text, self.text_color.is_some()));
-        Question { task, ..Question::new(text, kind) }.with_min_confidence(self.min_confidence)
+        let task = match self.task {
+            Some(named) => named,
+            None if self.rect == Some(RectKey::Auto) => Task::Read,
+            None if self.focus == Some(Focus::Changes) => Task::Answer,
+            None => Task::implied(&kind, &text, self.text_color.is_some()),
+        };
+        let mut question = Question { task, ..Question::new(text, kind) };
+        question.is_about_all_text |= self.task == Some(Task::Read) && self.rect.is_none();
+        question.with_min_confidence(self.min_confidence)
     }
 
     fn name(&self) -> Result<String, KeyError> {
@@ -162,7 +178,7 @@ impl WatchKeys {
     fn ignore(&self, watched: Option<Rect>) -> Result<Vec<Rect>, KeyError> {
         within("ignore", limits::IGNORE_BOXES, self.ignore.len())?;
         let check = |numbers: &Vec<i64>| {
-            let ignored = rect("ignore", numbers)?;
+            let ignored = checked_rect("ignore", numbers)?;
             let Some(whole) = watched.map(|watched| Rect { x: 0, y: 0, ..watched }) else {
                 return Ok(ignored);
             };
@@ -177,21 +193,16 @@ impl WatchKeys {
     }
 }
 
-fn rect(key: &'static str, numbers: &[i64]) -> Result<Rect, KeyError> {
-    let &[x, y, width, height] = numbers else {
-        return Err(KeyError::new(
-            key,
-            format!("needs [x, y, width, height], not {} numbers", numbers.len()),
-        ));
+/// Refuses keys that do not go together.
+fn check_combination(spec: &WatchSpec) -> Result<(), KeyError> {
+    let (key, problem) = if spec.finds_rect && !spec.question.suits_ocr() {
+        ("rect", "\"auto\" finds only a written text, number, duration or choice; give [x, y, width, height]")
+    } else if spec.finds_rect && !spec.ignore.is_empty() {
+        ("ignore", "needs a fixed `rect`, from whose corner its boxes count")
+    } else if spec.focus == Focus::Changes && spec.question.task != Task::Answer {
+        ("focus", "\"changes\" goes only with task = \"answer\"")
+    } else {
+        return Ok(());
     };
-    if width < 1 || height < 1 {
-        return Err(KeyError::new(key, format!("{numbers:?} is empty; width and height must be at least 1")));
-    }
-    let fit = |n| i32::try_from(n).map_err(|_| KeyError::new(key, format!("{n} lies beyond any screen")));
-    Ok(Rect {
-        x: fit(x)?,
-        y: fit(y)?,
-        width: fit(width)?.unsigned_abs(),
-        height: fit(height)?.unsigned_abs(),
-    })
+    Err(KeyError::new(key, problem))
 }

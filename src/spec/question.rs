@@ -14,6 +14,8 @@ pub struct Question {
     pub task: Task,
     /// Whether colours matter, and so must reach the model unchanged, even if there is only one.
     pub is_about_color: bool,
+    /// Whether it asks what a text says, and not for one thing in it.
+    pub is_about_all_text: bool,
     /// A value with less confidence is null. The default depends on the type.
     pub min_confidence: Option<Finite>,
 }
@@ -24,7 +26,8 @@ impl Question {
         let text = text.into();
         let choices = if let Kind::Choice(choices) = &kind { choices.as_slice() } else { &[] };
         let is_about_color = choices.iter().chain([&text]).any(|words| task::mentions_color(words));
-        Self { task: Task::implied(&kind, &text, false), is_about_color, min_confidence: None, text, kind }
+        let (task, is_about_all_text) = (Task::implied(&kind, &text, false), task::mentions_all_text(&text));
+        Self { task, is_about_color, is_about_all_text, min_confidence: None, text, kind }
     }
 
     pub fn with_min_confidence(self, least: Option<f64>) -> Result<Self, KeyError> {
@@ -44,6 +47,19 @@ impl Question {
     /// Whether the answer is a piece of the picture's text.
     pub fn suits_ocr(&self) -> bool {
         self.task == Task::Read && !matches!(self.kind, Kind::Boolean | Kind::Json(_) | Kind::Bar(_))
+    }
+
+    /// Whether the answer is all of the picture's text, as it is written.
+    pub fn wants_all_text(&self) -> bool {
+        self.kind == Kind::Text
+            && self.task == Task::Read
+            && self.is_about_all_text
+            && self.ordinal().is_none()
+    }
+
+    /// "first" to "fourth" or "last", if the question picks a value or a line by its place.
+    pub fn ordinal(&self) -> Option<String> {
+        task::ordinal(&self.text)
     }
 
     /// Whether only the shapes of characters count, so that the crop's colours may be changed.

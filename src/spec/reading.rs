@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 
 use super::time::{milliseconds, timestamp};
-use crate::value::Value;
+use crate::{picture::Rect, value::Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reading {
@@ -32,12 +32,25 @@ pub struct Reading {
     pub truncated: bool,
     /// A newer frame had its reading first, so this one was never the watch's current reading.
     pub overtaken: bool,
+    pub place: Place,
+    /// In the history, the lines of a screen's text that the watch's reading before this one lacked.
+    pub added: Option<String>,
+}
+
+/// Where on the screen a reading was made.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Place {
+    /// The part of the source that was read, in points, if the watch's rect is not fixed.
+    pub rect: Option<Rect>,
+    /// The window's title and app, which are empty where they are not known.
+    pub title: String,
+    pub app: String,
 }
 
 impl Reading {
     /// The object that `--json` prints and triggers are given. Scripts rely on these names.
     pub fn to_json(&self) -> Value {
-        json!({
+        let mut object = json!({
             "id": self.id,
             "watch": &*self.watch,
             "frame": self.frame,
@@ -50,7 +63,19 @@ impl Reading {
             "stale": self.stale,
             "truncated": self.truncated,
             "overtaken": self.overtaken,
-        })
+        });
+        let Place { rect, title, app } = &self.place;
+        let named = |name: &str| (!name.is_empty()).then(|| name.into());
+        let optional = [
+            ("rect", rect.map(|rect| json!(rect.numbers()))),
+            ("title", named(title)),
+            ("app", named(app)),
+            ("added", self.added.clone().map(Value::from)),
+        ];
+        for (key, value) in optional.into_iter().filter_map(|(key, value)| Some((key, value?))) {
+            object[key] = value;
+        }
+        object
     }
 }
 

@@ -54,6 +54,9 @@ static COLOR: LazyLock<Regex> = LazyLock::new(|| {
          |lamp|led|light|lit|glowing|dark|bright|blank|empty|full|(?:on|off)[ ?.]*$",
     )
 });
+static ALL_TEXT: LazyLock<Regex> = LazyLock::new(|| any_word("says?|reads?|written|transcribe|text"));
+static ORDINAL: LazyLock<Regex> =
+    LazyLock::new(|| any_word("(first|second|third|fourth|last) (?:number|value|line|result)"));
 
 impl Task {
     /// The default task. A watch that names a text colour has said that it is about writing.
@@ -83,6 +86,15 @@ impl Task {
 
 pub(super) fn mentions_color(words: &str) -> bool {
     COLOR.is_match(words)
+}
+
+pub(super) fn mentions_all_text(question: &str) -> bool {
+    ALL_TEXT.is_match(question)
+}
+
+/// The word in a question such as "What is the second number?", in lower case.
+pub(super) fn ordinal(question: &str) -> Option<String> {
+    ORDINAL.captures(question).map(|found| found[1].to_lowercase())
 }
 
 fn any_word(words: &str) -> Regex {

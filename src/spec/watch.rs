@@ -13,8 +13,10 @@ pub const EVERY: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration:
 pub struct WatchSpec {
     pub name: String,
     pub target: Target,
-    /// `None` is the whole source.
+    /// `None` is the whole source, unless `finds_rect` is set.
     pub rect: Option<Rect>,
+    /// Whether the rect is found from the question.
+    pub finds_rect: bool,
     pub every: Duration,
     pub question: Question,
     /// The `task` key. It is kept so that a watch without one gets a new default with a new question.
@@ -23,6 +25,7 @@ pub struct WatchSpec {
     /// Boxes whose changes do not count, relative to `rect`.
     pub ignore: Vec<Rect>,
     pub gate: GateMode,
+    pub focus: Focus,
     /// How long a value must hold before clients get it.
     pub settle: Duration,
     pub max_tokens: Option<u32>,
@@ -31,6 +34,11 @@ pub struct WatchSpec {
 }
 
 impl WatchSpec {
+    /// Whether it looks at all of a window or display.
+    pub fn is_whole(&self) -> bool {
+        self.rect.is_none() && !self.finds_rect
+    }
+
     /// Whether the two differ at most in `paused`, so that what is known of one holds for the other.
     pub fn equals_but_for_pause(&self, other: &Self) -> bool {
         *self == Self { paused: self.paused, ..other.clone() }
@@ -44,6 +52,15 @@ pub enum GateMode {
     Auto,
     /// Any pixel
     Exact,
+}
+
+/// Which part of its region a watch shows the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Focus {
+    /// All of it
+    All,
+    /// All of it at first, and then the part that changed
+    Changes,
 }
 
 /// The display or window that a watch looks at.

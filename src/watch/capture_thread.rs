@@ -14,9 +14,9 @@ use tokio::{
 
 use super::detector::{self, ChangeDetector};
 use crate::{
-    capture::{Region, Screen, Shot, Source, State, Unavailable},
+    capture::{Crop, Region, Screen, Shot, Source, State, Unavailable},
     events::WatchError,
-    picture::{Picture, Rect},
+    picture::Rect,
     spec::Target,
 };
 
@@ -62,16 +62,21 @@ impl CaptureThread {
     }
 
     /// Grabs a rect, or the whole source, outside any schedule.
-    pub async fn picture(&self, rect: Option<Rect>) -> Result<Picture, WatchError> {
-        let taken = self.run(move |source| match source.grab(&[Region { rect, since: None }]).shots.pop() {
-            Some(Shot::Picture(crop, _))
-                if crop.is_black() && detector::black_stamp(source, None).is_some() =>
-            {
-                Err(WatchError::Blank)
+    pub async fn crop(&self, rect: Option<Rect>) -> Result<Crop, WatchError> {
+        let taken = self.run(move |source| {
+            let mut grab = source.grab(&[Region { rect, since: None }]);
+            match grab.shots.pop() {
+                Some(Shot::Picture(crop, _))
+                    if crop.is_black() && detector::black_stamp(source, None).is_some() =>
+                {
+                    Err(WatchError::Blank)
+                }
+                Some(Shot::Picture(picture, placement)) => {
+                    Ok(Crop { picture, placement, layout: grab.layout })
+                }
+                Some(Shot::Unavailable(why)) => Err(why.into()),
+                Some(Shot::Unchanged) | None => Err(stalled().into()),
             }
-            Some(Shot::Picture(crop, _)) => Ok(crop),
-            Some(Shot::Unavailable(why)) => Err(why.into()),
-            Some(Shot::Unchanged) | None => Err(stalled().into()),
         });
         timeout(PICTURE_TIMEOUT, taken)
             .await

@@ -6,13 +6,14 @@ use parking_lot::Mutex;
 use tokio::{runtime::Handle, sync::watch, time::Instant};
 
 use super::{
-    gate::{Admitted, Gate},
+    changes::{ChangeFilter, Chosen},
+    locator::Locator,
     read_loop::{self, ChangedCrop},
 };
 use crate::{
-    capture::{Region, Shot, Source, Stamp},
-    events::{CaptureState, FrameTimes, Publisher, WatchState},
-    picture::Picture,
+    capture::{Crop, Layout, Region, Shot, Source, Stamp, State},
+    events::{CaptureState, FrameInfo, Publisher, WatchState},
+    picture::{Picture, Rect},
     read::{Memory, ValueReader},
     spec::WatchSpec,
 };
@@ -21,13 +22,16 @@ use crate::{
 pub(super) struct ChangeDetector {
     pub spec: Arc<WatchSpec>,
     publisher: Publisher,
+    reader: Arc<dyn ValueReader>,
     /// The newest changed crop, or `None` while there is no picture.
     crops: watch::Sender<Option<ChangedCrop>>,
     last: Mutex<LastLook>,
 }
 
 struct LastLook {
-    gate: Gate,
+    filter: ChangeFilter,
+    /// Present if the watch finds its own rect.
+    locator: Option<Locator>,
     stamp: Option<Stamp>,
     /// While the whole source is black, the last grab that showed it so.
     black_at: Option<Stamp>,
@@ -42,30 +46,57 @@ impl ChangeDetector {
         runtime: &Handle,
     ) -> Arc<Self> {
         let (crops, to_read) = watch::channel(None);
-        runtime.spawn(read_loop::run(spec.clone(), publisher.clone(), reader, memory, to_read));
-        let last = Mutex::new(LastLook { gate: Gate::new(&spec), stamp: None, black_at: None });
-        Arc::new(Self { spec, publisher, crops, last })
+        runtime.spawn(read_loop::run(
+            spec.clone(),
+            publisher.clone(),
+            reader.clone(),
+            memory.clone(),
+            to_read,
+        ));
+        let locator =
+            spec.finds_rect.then(|| Locator::new(spec.clone(), reader.clone(), memory, runtime.clone()));
+        let last =
+            Mutex::new(LastLook { filter: ChangeFilter::new(&spec), locator, stamp: None, black_at: None });
+        Arc::new(Self { spec, publisher, reader, crops, last })
     }
 
     /// Reports a state with no picture. The next picture is read, even if it shows nothing new.
     pub fn mark_unavailable(&self, state: CaptureState) {
-        self.reset(&mut self.last.lock(), state);
+        self.reset(&mut self.last.lock(), state, Instant::now());
     }
 
     /// Has the next look read its crop, whatever the gate has seen before.
     pub fn read_again(&self) {
         let last = &mut *self.last.lock();
-        (last.gate, last.stamp) = (Gate::new(&self.spec), None);
+        (last.filter, last.stamp) = (ChangeFilter::new(&self.spec), None);
     }
 
-    fn reset(&self, last: &mut LastLook, state: CaptureState) {
-        last.gate.forget();
+    /// The rect that the watch has found, if it finds its own.
+    pub fn found_rect(&self) -> Option<Rect> {
+        self.last.lock().locator.as_ref()?.rect()
+    }
+
+    /// Runs a search that is due, and blocks until it ends. A recording can wait, and so loses no frame to it.
+    pub fn search_now(&self, whole: Crop, shown: Instant) {
+        let search = self
+            .last
+            .lock()
+            .locator
+            .as_mut()
+            .filter(|it| it.wants_search(shown))
+            .and_then(|it| it.search(whole, shown));
+        search.map(futures::executor::block_on);
+    }
+
+    fn reset(&self, last: &mut LastLook, state: CaptureState, now: Instant) {
+        last.filter.forget();
+        last.locator.iter_mut().for_each(|locator| locator.lose(now));
         (last.stamp, last.black_at) = (None, None);
         self.crops.send_if_modified(|crop| crop.take().is_some());
         self.publisher.update(|watch| watch.set_capture(state));
     }
 
-    /// Starts a look, and gives what to grab. While the source stays black there is nothing to grab.
+    /// Starts a look, and gives what to grab. There is nothing while the source stays black, or a search runs.
     fn region(
         &self,
         shown: Instant,
@@ -76,26 +107,39 @@ impl ChangeDetector {
         let last = &mut *self.last.lock();
         last.black_at = last.black_at.and(black_at);
         if self.publisher.update(WatchState::begin_look)? {
-            last.gate.forget();
+            last.filter.forget();
             last.stamp = None;
         }
-        if last.black_at.is_some() {
-            self.publisher.update(WatchState::count_frame);
-            return None;
+        if self.spec.finds_rect && self.crops.borrow().as_ref().is_some_and(|crop| crop.feedback.has_left()) {
+            self.reset(last, CaptureState::Searching, shown);
         }
-        Some(Region { rect: self.spec.rect, since: last.stamp.filter(|_| !last.gate.wants_pixels(shown)) })
+        let failure = last.locator.as_mut().and_then(|locator| locator.advance(shown).err());
+        let rect = match &last.locator {
+            _ if last.black_at.is_some() => None,
+            Some(locator) if locator.wants_search(shown) => Some(None),
+            Some(locator) => locator.region().map(Some),
+            None => Some(self.spec.rect),
+        };
+        if rect.is_none() {
+            self.publisher.update(|state| {
+                if let Some((frame, (error, retry_in))) = state.count_frame().zip(failure) {
+                    state.failed(frame, error, retry_in);
+                }
+            });
+        }
+        Some(Region { rect: rect?, since: last.stamp.filter(|_| !last.filter.wants_pixels(shown)) })
     }
 
     fn take_shot(
         &self,
-        shot: Shot,
-        times: GrabTimes,
+        (region, shot): (&Region, Shot),
+        grab: &GrabInfo,
         black_stamp: &mut impl FnMut(Option<Stamp>) -> Option<Stamp>,
     ) {
         let Some(frame) = self.publisher.update(WatchState::count_frame).flatten() else { return };
         // This comes before the lock is taken, because it may grab, and a grab may hang.
         let black_at = match &shot {
-            Shot::Picture(crop, _) if crop.is_black() && self.spec.rect.is_none() => Some(times.stamp),
+            Shot::Picture(crop, _) if crop.is_black() && region.rect.is_none() => Some(grab.stamp),
             Shot::Picture(crop, _) if crop.is_black() && self.is_new(crop) => black_stamp(None),
             _ => None,
         };
@@ -104,30 +148,63 @@ impl ChangeDetector {
         if shot == Shot::Unchanged && last.stamp.is_none() {
             return;
         }
-        last.stamp = Some(times.stamp);
-        match shot {
-            Shot::Unavailable(why) => self.reset(last, CaptureState::Unavailable(why)),
+        last.stamp = Some(grab.stamp);
+        let was_resized = last.locator.as_ref().is_some_and(|locator| locator.was_resized(&grab.layout));
+        let chosen = match shot {
+            Shot::Unavailable(why) if !(was_resized && why.state == State::Outside) => {
+                return self.reset(last, CaptureState::Unavailable(why), grab.shown);
+            }
             Shot::Picture(..) if black_at.is_some() => {
-                self.reset(last, CaptureState::Blank);
-                last.black_at = black_at;
+                self.reset(last, CaptureState::Blank, grab.shown);
+                return last.black_at = black_at;
             }
-            Shot::Picture(crop, placement)
-                if let Some(Admitted { crop, feedback }) = last.gate.admit(&crop, placement, times.shown) =>
-            {
-                let GrabTimes { at: captured_at, grabbed, shown, .. } = times;
-                let checked_at = Arc::new(Mutex::new(captured_at));
-                let frame = FrameTimes { number: frame, captured_at, checked_at, grabbed, shown };
-                // The read loop flushes this, once it has tried to answer without the model.
-                self.publisher.changed(&frame);
-                // The crop keeps its digest, so no async thread has to hash it.
-                crop.digest();
-                self.crops.send_replace(Some(ChangedCrop { crop, frame, feedback }));
+            Shot::Picture(picture, placement) if !was_resized => {
+                let seen = Crop { picture, placement, layout: grab.layout.clone() };
+                let Some(seen) = self.locate(last, seen, region, grab.shown) else { return };
+                last.filter.choose(&self.spec, seen, grab.shown, self.reader.ocr().as_deref())
             }
-            Shot::Picture(..) | Shot::Unchanged => {
-                self.crops.borrow().iter().for_each(|crop| *crop.frame.checked_at.lock() = times.at);
-                self.publisher.update(|state| state.unchanged(times.at, times.shown));
+            Shot::Unchanged if !was_resized => None,
+            _ => return self.reset(last, CaptureState::Searching, grab.shown),
+        };
+        match chosen {
+            Some(chosen) => self.send(chosen, frame, grab),
+            None => {
+                self.crops.borrow().iter().for_each(|crop| *crop.frame.checked_at.lock() = grab.at);
+                self.publisher.update(|state| state.unchanged(grab.at, grab.shown));
             }
         }
+    }
+
+    /// The part of a picture that holds the watch's value. Without one, the watch is searching.
+    fn locate(&self, last: &mut LastLook, seen: Crop, region: &Region, now: Instant) -> Option<Crop> {
+        let Some(locator) = &mut last.locator else { return Some(seen) };
+        if region.rect.is_none() {
+            locator.search(seen, now);
+            last.stamp = None;
+            self.publisher.update(|state| state.set_capture(CaptureState::Searching));
+            return None;
+        }
+        let value = locator.value_in(&seen);
+        if value.is_none() {
+            self.reset(last, CaptureState::Searching, now);
+        }
+        value
+    }
+
+    fn send(
+        &self,
+        Chosen { picture, feedback, changes, place, scene }: Chosen,
+        number: u64,
+        grab: &GrabInfo,
+    ) {
+        let GrabInfo { at: captured_at, grabbed, shown, .. } = *grab;
+        let checked_at = Arc::new(Mutex::new(captured_at));
+        let frame = FrameInfo { number, captured_at, checked_at, grabbed, shown, changes, place };
+        // The read loop flushes this, once it has tried to answer without the model.
+        self.publisher.changed(&frame);
+        // The crop keeps its digest, so no async thread has to hash it.
+        picture.digest();
+        self.crops.send_replace(Some(ChangedCrop { crop: picture, frame, feedback, scene }));
     }
 
     /// Whether the crop differs from the last one. A crop that stays black must not cost a grab of the
@@ -137,12 +214,12 @@ impl ChangeDetector {
     }
 }
 
-#[derive(Clone, Copy)]
-struct GrabTimes {
+struct GrabInfo {
     at: SystemTime,
     grabbed: Instant,
     shown: Instant,
     stamp: Stamp,
+    layout: Arc<Layout>,
 }
 
 /// Serves all the detectors with one grab. `shown` is the time on the source's clock.
@@ -158,11 +235,11 @@ pub(super) fn look(source: &mut dyn Source, detectors: &[Arc<ChangeDetector>], s
     }
     let grabbed = Instant::now();
     let grab = source.grab(&regions);
-    let times = GrabTimes { at: grab.at, grabbed, shown, stamp: grab.stamp };
+    let info = GrabInfo { at: grab.at, grabbed, shown, stamp: grab.stamp, layout: grab.layout };
     let mut black = None;
     let mut now_black = |since| *black.get_or_insert_with(|| black_stamp(source, since));
-    for (detector, shot) in detectors.iter().zip(grab.shots) {
-        detector.take_shot(shot, times, &mut now_black);
+    for (detector, shot) in detectors.iter().zip(regions.iter().zip(grab.shots)) {
+        detector.take_shot(shot, &info, &mut now_black);
     }
 }
 

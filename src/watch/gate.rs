@@ -9,9 +9,9 @@ use std::{collections::VecDeque, time::Duration};
 
 use tokio::time::Instant;
 
+pub(super) use self::boxes::Boxes;
 pub use self::feedback::ReadFeedback;
 use self::{
-    boxes::Boxes,
     glyphs::{Glyphs, Planes, Style},
     noise::{Noise, Peaks},
 };
@@ -106,7 +106,11 @@ impl Gate {
         let is_overdue = self.tolerated_since.take_if(|since| now - *since >= TOLERANCE).is_some();
         let boxes = Boxes::place(&self.ignore, self.rect, crop, placement);
         let comparable = |old: &Analysed| old.placement == placement && old.crop.size() == crop.size();
-        if self.analysed.as_ref().is_some_and(|old| comparable(old) && boxes.same_outside(&old.crop, crop)) {
+        if self
+            .analysed
+            .as_ref()
+            .is_some_and(|old| comparable(old) && crop.equals_outside(&old.crop, boxes.rects()))
+        {
             return None;
         }
         let sample = self

@@ -14,7 +14,7 @@ use tokio::{
 
 use super::detector::{self, ChangeDetector};
 use crate::{
-    capture::{Frame, ReplayError, Still},
+    capture::{Crop, Frame, ReplayError, Still},
     events::{Bus, Event, Subscription, WatchError},
     infer::InferError,
     read::{Memory, ValueReader},
@@ -159,7 +159,13 @@ impl Playback {
             let detectors = self.detectors.clone();
             let shown = *self.start.get_or_insert_with(Instant::now) + frame.offset;
             let mut source = Still { picture: frame.picture, at: self.began_at + frame.offset };
-            self.stage = Stage::read(frames, move || detector::look(&mut source, &detectors, shown));
+            let can_wait = self.pace == Pace::Stepwise;
+            self.stage = Stage::read(frames, move || {
+                for detector in detectors.iter().filter(|it| can_wait && it.spec.finds_rect) {
+                    detector.search_now(Crop::whole(source.picture.clone()), shown);
+                }
+                detector::look(&mut source, &detectors, shown);
+            });
         }
     }
 }

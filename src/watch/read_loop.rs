@@ -15,11 +15,11 @@ use tokio::{
 
 use super::gate::ReadFeedback;
 use crate::{
-    events::{FrameTimes, Publisher, WatchState},
+    events::{FrameInfo, Publisher, WatchState},
     infer::{InferError, Origin},
     picture::Picture,
     read::{Answer, Memory, Progress, Request, Unsettled, ValueReader},
-    spec::WatchSpec,
+    spec::{Scene, WatchSpec},
 };
 
 /// The longest that a change goes unannounced while its crop is examined.
@@ -32,8 +32,9 @@ const BACKOFF: ExponentialBuilder =
 #[derive(Clone)]
 pub(super) struct ChangedCrop {
     pub crop: Picture,
-    pub frame: FrameTimes,
+    pub frame: FrameInfo,
     pub feedback: ReadFeedback,
+    pub scene: Option<Scene>,
 }
 
 struct ReadLoop {
@@ -192,6 +193,7 @@ impl ReadLoop {
         Request {
             waiting_since: self.waiting_since.unwrap_or_else(Instant::now).into_std(),
             draft: self.memory.draft(),
+            scene: changed.scene.clone(),
             ..Request::of_watch(&self.spec, changed.crop.clone(), Origin::Watch)
         }
     }

@@ -21,8 +21,8 @@ use crate::{
     capture::{Grab, Region, Source, State, Still},
     events::{CaptureState, Event, Subscription, WatchCounters},
     infer::{InferError, Part, Stop, Work},
-    picture::Rect,
-    read::{Answer, Progress, Request, Unsettled},
+    picture::{Picture, Rect},
+    read::{Answer, Found, Progress, Request, Unsettled},
     spec::{Question, Reading, ServedBy, WatchKeys},
     value::Kind,
 };
@@ -138,7 +138,15 @@ impl ValueReader for Model {
     }
 
     fn without_model(&self, request: &Request, _: &Memory) -> BoxFuture<'static, Result<Answer, Unsettled>> {
-        Box::pin(std::future::ready(self.cached(request).ok_or_else(Unsettled::default)))
+        Box::pin(std::future::ready(self.cached(request).ok_or(Unsettled::Unexamined)))
+    }
+
+    fn find(&self, _: Request, _: &Memory, _: bool) -> BoxFuture<'static, Result<Option<Found>, InferError>> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
+
+    fn ocr(&self) -> Option<Arc<crate::ocr::Ocr>> {
+        None
     }
 }
 

@@ -9,8 +9,10 @@ use crate::{
     events::{CaptureState, Event, Freshness, Subscription, WatchError},
     infer::Infer,
     proto::{self, capture, event::Kind, time},
-    spec::{Reading, ServedBy, milliseconds},
+    spec::{Place, Reading, ServedBy, milliseconds},
 };
+
+const SEARCHING: &str = "the value is not in sight; if it is shown, ask for it in the words of its label";
 
 /// A subscription's events as messages. Each heartbeat says whether the model is over its time budget.
 pub fn live(subscription: Subscription, infer: Infer) -> impl Stream<Item = proto::Event> + Send {
@@ -29,10 +31,11 @@ impl From<Event> for proto::Event {
     fn from(event: Event) -> Self {
         let kind = match event {
             Event::Reading(reading) => proto::Reading::from(reading).into(),
-            Event::Changed { watch, frame, captured_at } => Kind::Changed(proto::Changed {
+            Event::Changed { watch, frame, captured_at, rects } => Kind::Changed(proto::Changed {
                 watch: watch.to_string(),
                 frame,
                 captured_at: Some(captured_at.into()),
+                rects: rects.into_iter().map(Into::into).collect(),
             }),
             Event::Token { watch, frame, offset, text } => {
                 Kind::Token(proto::Token { watch: watch.to_string(), frame, offset: offset as u32, text })
@@ -70,6 +73,10 @@ impl From<Reading> for proto::Reading {
             value: proto::Value::from_json(reading.value),
             confidence: reading.confidence,
             served_by: proto::ServedBy::from(reading.served_by).into(),
+            rect: reading.place.rect.map(Into::into),
+            title: reading.place.title,
+            app: reading.place.app,
+            added: reading.added,
             latency_ms: milliseconds(reading.latency),
             stale: reading.stale,
             truncated: reading.truncated,
@@ -96,6 +103,8 @@ impl From<proto::Reading> for Reading {
             text: reading.text,
             value: reading.value.as_ref().map(proto::Value::to_json).unwrap_or_default(),
             confidence: reading.confidence,
+            place: Place { rect: reading.rect.map(Into::into), title: reading.title, app: reading.app },
+            added: reading.added,
             latency: Duration::from_micros((reading.latency_ms * 1000.0).round() as u64),
             stale: reading.stale,
             truncated: reading.truncated,
@@ -123,6 +132,7 @@ impl From<CaptureState> for proto::Capture {
             CaptureState::Live => (capture::State::Live, String::new()),
             CaptureState::Paused => (capture::State::Paused, String::new()),
             CaptureState::Blank => (capture::State::Blank, WatchError::Blank.to_string()),
+            CaptureState::Searching => (capture::State::Searching, SEARCHING.to_owned()),
             CaptureState::Unavailable(Unavailable { state, message }) => (state.into(), message),
         };
         Self { state: state.into(), message }

@@ -15,7 +15,7 @@ pub fn event(event: &Kind) -> Value {
         Kind::Reading(it) => reading(it),
         Kind::Overtaken(it) => json!({"event": "overtaken", "watch": it.watch, "reading": reading(it)}),
         Kind::Changed(it) => {
-            json!({"event": "changed", "watch": it.watch, "frame": it.frame, "captured_at": time(it.captured_at)})
+            json!({"event": "changed", "watch": it.watch, "frame": it.frame, "captured_at": time(it.captured_at), "rects": list(&it.rects, rect)})
         }
         Kind::Token(it) => {
             json!({"event": "token", "watch": it.watch, "frame": it.frame, "offset": it.offset, "delta": it.text})
@@ -77,6 +77,14 @@ pub fn answer(answer: &proto::Answer) -> Value {
     })
 }
 
+pub fn text_line(line: &proto::TextLine) -> Value {
+    json!({"text": line.text, "rect": line.rect.as_ref().map(rect), "confidence": shortest_decimal(line.confidence)})
+}
+
+pub fn found(found: &proto::Found) -> Value {
+    json!({"rect": found.rect.as_ref().map(rect), "value": value(&found.value)})
+}
+
 pub fn daemon_state(status: &proto::DaemonStatus) -> String {
     word(status.state().as_str_name(), "STATE_")
 }
@@ -99,7 +107,6 @@ pub fn status(status: &proto::DaemonStatus, socket: &str) -> Value {
         "model_state": model_state(&model),
         "loading": model.loading,
         "error": present(&model.error),
-        "ocr": status.ocr.as_ref().map(|it| json!({"name": it.name, "ready": it.ready, "error": present(&it.error)})),
         "ocr": status.ocr,
         "hardware": model.hardware,
         "remote": model.remote,
@@ -141,7 +148,7 @@ fn trigger(trigger: &proto::TriggerStatus) -> Value {
 /// The settings are named as in the config file.
 pub fn watch_status(status: &proto::WatchStatus) -> Value {
     let watch = status.watch.clone().unwrap_or_default();
-    let gate = watch.gate();
+    let (gate, focus) = (watch.gate(), watch.focus());
     let (window, display) = match watch.source {
         Some(Source::Window(window)) => (Some(window), Value::Null),
         Some(Source::DisplayNumber(number)) => (None, number.into()),
@@ -154,7 +161,7 @@ pub fn watch_status(status: &proto::WatchStatus) -> Value {
         "name": watch.name,
         "window": window,
         "display": display,
-        "rect": watch.rect.as_ref().map(rect),
+        "rect": if watch.auto_rect { Some("auto".into()) } else { watch.rect.as_ref().map(rect) },
         "every_ms": milliseconds(watch.every),
         "ask": watch.ask,
         "task": task(status),
@@ -171,6 +178,7 @@ pub fn watch_status(status: &proto::WatchStatus) -> Value {
         "text_color": present(&watch.text_color),
         "ignore": list(&watch.ignore, rect),
         "gate": word(gate.as_str_name(), "GATE_"),
+        "focus": word(focus.as_str_name(), "FOCUS_"),
         "settle_ms": milliseconds(watch.settle),
         "max_tokens": watch.max_tokens,
         "image_tokens": detail.image_tokens,
@@ -186,6 +194,10 @@ pub fn watch_status(status: &proto::WatchStatus) -> Value {
         "error": present(&status.error),
         "counters": status.counters,
     })
+}
+
+pub fn sources(sources: &proto::Sources) -> Value {
+    json!({"displays": list(&sources.displays, display), "windows": list(&sources.windows, window), "notes": sources.notes})
 }
 
 pub fn display(display: &proto::Display) -> Value {

@@ -4,6 +4,7 @@ use crate::{
     capture::{Display, Listing, Window},
     picture::Rect,
     proto,
+    spec::{DisplayKey, KeyError, Target, WatchKeys, checked_rect},
 };
 
 impl From<Listing> for proto::Sources {
@@ -28,5 +29,43 @@ impl From<Listing> for proto::Sources {
 impl From<Rect> for proto::Rect {
     fn from(Rect { x, y, width, height }: Rect) -> Self {
         Self { x, y, width, height }
+    }
+}
+
+impl From<proto::Rect> for Rect {
+    fn from(proto::Rect { x, y, width, height }: proto::Rect) -> Self {
+        Self { x, y, width, height }
+    }
+}
+
+impl proto::Region {
+    /// The source and the rect, after the checks that a watch's keys get.
+    pub(crate) fn resolve(self) -> Result<(Target, Option<Rect>), KeyError> {
+        let keys = proto::watch::Source::keys(self.source.map(Into::into));
+        let rect = self.rect.map(|rect| checked_rect("rect", &Rect::from(rect).numbers()));
+        Ok((keys.target()?, rect.transpose()?))
+    }
+}
+
+impl From<proto::region::Source> for proto::watch::Source {
+    fn from(source: proto::region::Source) -> Self {
+        match source {
+            proto::region::Source::Window(text) => Self::Window(text),
+            proto::region::Source::DisplayNumber(number) => Self::DisplayNumber(number),
+            proto::region::Source::DisplayName(name) => Self::DisplayName(name),
+        }
+    }
+}
+
+impl proto::watch::Source {
+    /// The keys that name a source.
+    pub(super) fn keys(source: Option<Self>) -> WatchKeys {
+        let (window, display) = match source {
+            Some(Self::Window(window)) => (Some(window), None),
+            Some(Self::DisplayNumber(number)) => (None, Some(DisplayKey::Number(number))),
+            Some(Self::DisplayName(name)) => (None, Some(DisplayKey::Name(name))),
+            None => (None, None),
+        };
+        WatchKeys { window, display, ..WatchKeys::default() }
     }
 }

@@ -6,11 +6,12 @@ use clap::ValueEnum;
 
 use crate::{
     events::{WatchCounters, WatchStatus},
+    picture::Rect,
     proto::{
         self, value_type,
-        watch::{Gate, Source},
+        watch::{self, Gate, Source},
     },
-    spec::{DisplayKey, GateMode, KeyError, Target, Task, TypeKeys, TypeName, WatchKeys, WatchSpec},
+    spec::{Focus, GateMode, KeyError, RectKey, Target, Task, TypeKeys, TypeName, WatchKeys, WatchSpec},
     value::{Bar, Direction, Finite, Kind, Numeric},
 };
 
@@ -18,14 +19,11 @@ impl TryFrom<proto::Watch> for WatchSpec {
     type Error = KeyError;
 
     fn try_from(watch: proto::Watch) -> Result<Self, KeyError> {
-        let (window, display) = match watch.source {
-            Some(Source::Window(window)) => (Some(window), None),
-            Some(Source::DisplayNumber(number)) => (None, Some(DisplayKey::Number(number))),
-            Some(Source::DisplayName(name)) => (None, Some(DisplayKey::Name(name))),
-            None => (None, None),
+        let numbers = |rect: proto::Rect| Rect::from(rect).numbers().to_vec();
+        let rect = match (watch.rect, watch.auto_rect) {
+            (Some(_), true) => return Err(KeyError::new("rect", "give it or `auto_rect`, not both")),
+            (rect, is_auto) => rect.map(numbers).map(RectKey::Numbers).or(is_auto.then_some(RectKey::Auto)),
         };
-        let numbers =
-            |rect: proto::Rect| vec![rect.x.into(), rect.y.into(), rect.width.into(), rect.height.into()];
         let time = |key, time: Option<prost_types::Duration>| {
             time.map(Duration::try_from).transpose().map_err(|error| KeyError::new(key, error))
         };
@@ -34,9 +32,7 @@ impl TryFrom<proto::Watch> for WatchSpec {
         let detail = watch.detail.unwrap_or_default();
         let keys = WatchKeys {
             name: watch.name,
-            window,
-            display,
-            rect: watch.rect.map(numbers),
+            rect,
             every: time("every", watch.every)?,
             ask: watch.ask,
             task: proto::Task::named(watch.task)?,
@@ -56,11 +52,16 @@ impl TryFrom<proto::Watch> for WatchSpec {
                 Gate::Unspecified | Gate::Auto => None,
                 Gate::Exact => Some(GateMode::Exact),
             },
+            focus: match watch::Focus::try_from(watch.focus).map_err(|error| KeyError::new("focus", error))? {
+                watch::Focus::Unspecified | watch::Focus::All => None,
+                watch::Focus::Changes => Some(Focus::Changes),
+            },
             settle: time("settle", watch.settle)?,
             max_tokens: watch.max_tokens,
             image_tokens: detail.image_tokens,
             tiles: detail.tiles,
             paused: watch.paused,
+            ..Source::keys(watch.source)
         };
         keys.resolve()
     }
@@ -149,6 +150,15 @@ impl From<GateMode> for Gate {
     }
 }
 
+impl From<Focus> for watch::Focus {
+    fn from(focus: Focus) -> Self {
+        match focus {
+            Focus::All => Self::All,
+            Focus::Changes => Self::Changes,
+        }
+    }
+}
+
 impl From<TypeName> for value_type::Kind {
     fn from(name: TypeName) -> Self {
         match name {
@@ -206,6 +216,8 @@ impl From<&WatchSpec> for proto::Watch {
             name: spec.name,
             source,
             rect: spec.rect.map(Into::into),
+            auto_rect: spec.finds_rect,
+            focus: watch::Focus::from(spec.focus).into(),
             every: spec.every.try_into().ok(),
             ask: spec.question.text,
             task: spec.named_task.map_or(proto::Task::Unspecified, Into::into).into(),

@@ -29,6 +29,8 @@ mod page;
 mod reload;
 mod remote;
 mod replay;
+#[cfg(target_os = "linux")]
+mod screen;
 mod service;
 mod support;
 mod tcp;

@@ -22,9 +22,12 @@ pub struct Agent {
 
 impl Agent {
     /// Starts the Python client on `glanced mcp`, and returns it with the list of tools.
-    pub async fn start(home: &Home) -> (Self, Value) {
+    pub async fn start(home: &Home, flags: &[&str]) -> (Self, Value) {
         let mut command = home.program(python());
-        command.arg(checkout("tests/clients/mcp_bridge.py")).args([env!("CARGO_BIN_EXE_glanced"), "mcp"]);
+        command
+            .arg(checkout("tests/clients/mcp_bridge.py"))
+            .args([env!("CARGO_BIN_EXE_glanced"), "mcp"])
+            .args(flags);
         let mut bridge = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
         let mut agent = Self { results: BufReader::new(bridge.stdout.take().unwrap()).lines(), bridge };
         let tools = agent.result().await["tools"].take();
@@ -48,7 +51,7 @@ impl Agent {
         result["structuredContent"].take()
     }
 
-    async fn refuses(&mut self, tool: &str, arguments: Value, cause: &str) {
+    pub async fn refuses(&mut self, tool: &str, arguments: Value, cause: &str) {
         let result = self.try_call(tool, arguments).await;
         assert!(result["isError"] == true && result["content"].to_string().contains(cause), "{result}");
     }
@@ -57,9 +60,12 @@ impl Agent {
 #[tokio::test]
 async fn an_agent_lists_reads_asks_waits_and_searches() {
     let (_screen, window, home) = arcade();
-    let (mut agent, tools) = Agent::start(&home).await;
+    let (mut agent, tools) = Agent::start(&home, &[]).await;
     let names: Vec<_> = tools.as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
-    assert_eq!(names, ["ask", "list_watches", "read_watch", "search_history", "wait_for"]);
+    assert_eq!(
+        names,
+        ["ask", "find", "list_watches", "list_windows", "read", "read_watch", "search_history", "wait_for"]
+    );
     agent.refuses("list_watches", json!({}), "glanced run").await;
 
     let daemon = home.daemon(TINY_MODEL, &SCORE.replace("integer", "text")).await;

@@ -102,7 +102,7 @@ async fn every_method_of_every_service_needs_the_token() {
 #[tokio::test]
 async fn each_level_of_access_allows_its_calls_and_none_opens_the_page() {
     let control = "ListSources GetCrop AddWatch UpdateWatch PauseWatch ResumeWatch RemoveWatch Teach UnloadModel OpenPage";
-    let read = format!("Ask {control}");
+    let read = format!("Ask Read Find {control}");
     for (access, expected) in
         [("access = 'read'", read.as_str()), ("", control), ("access = 'control'", "OpenPage")]
     {
@@ -117,6 +117,23 @@ async fn each_level_of_access_allows_its_calls_and_none_opens_the_page() {
             }
         }
         assert_eq!(denied.join(" "), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_window_that_no_watch_shows_needs_control_access() {
+    for (access, cause) in [("", "access = \"control\""), ("access = 'control'", "DISPLAY")] {
+        let home = Home::new();
+        let daemon = home.daemon(TINY_MODEL, &format!("{LISTEN}{access}")).await;
+        let (url, token) = door(&daemon).await;
+        let away = Home::new().with_env("GLANCED_CONNECT", &url).with_env("GLANCED_TOKEN", token);
+        for command in [&["read"][..], &["find", "What?"], &["ask", "What?"]] {
+            let refused = away.run(&[command, &["--window", "mail"]].concat()).await;
+            assert!(!refused.status.success());
+            if cfg!(target_os = "linux") || access.is_empty() {
+                refused.failed_naming(cause);
+            }
+        }
     }
 }
 

@@ -146,7 +146,8 @@ impl Feed {
         };
         let shots = regions.iter().enumerate().map(shot).collect();
         let came_at = news.came_at.take();
-        let grab = Grab { at: came_at.unwrap_or_else(SystemTime::now), stamp: news.changes.now(), shots };
+        let at = came_at.unwrap_or_else(SystemTime::now);
+        let grab = Grab { at, stamp: news.changes.now(), shots, layout: Arc::default() };
         Ok(Look { is_new: came_at.is_some(), reshaped: mem::take(&mut news.reshaped), pixels, grab, crops })
     }
 }
@@ -166,14 +167,15 @@ impl Look {
             let image = self.pixels.as_ref().and_then(|pixels| pixels.crop(plan.in_pixels(rect)));
             self.grab.shots[index] =
                 match image {
-                    Some(image) => {
-                        Shot::Picture(image.into(), Placement { origin: (rect.x, rect.y), scale: plan.scale })
-                    }
+                    Some(image) => Shot::Picture(
+                        image.into(),
+                        Placement { origin: (rect.x, rect.y), scale: plan.scale.into() },
+                    ),
                     None => Shot::Unavailable(State::Hidden.because(
                         "macOS has paused the capture: the display is asleep, or the window is hidden",
                     )),
                 };
         }
-        self.grab
+        Grab { layout: plan.layout.clone(), ..self.grab }
     }
 }

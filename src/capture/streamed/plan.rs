@@ -1,10 +1,10 @@
 //! What to stream for a target.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{Pane, Survey};
 use crate::{
-    capture::{Exclusions, State, Target, Unavailable, choose},
+    capture::{Exclusions, Layout, State, Target, Unavailable, choose},
     picture::Rect,
 };
 
@@ -16,6 +16,7 @@ pub struct Plan {
     pub(super) scale: u32,
     /// The parts of `bounds` where the user sees an excluded window, and a frame shows what lies under it.
     pub(super) excluded: Vec<Rect>,
+    pub(super) layout: Arc<Layout>,
     /// Whether a window in a frame could become an excluded one by changing its title.
     pub(super) depends_on_titles: bool,
 }
@@ -46,13 +47,22 @@ impl Plan {
         exclusions: &Exclusions,
         pin: &mut Option<String>,
     ) -> Result<Self, Unavailable> {
-        let plan = |content, bounds, scale, excluded, depends_on_titles| {
-            Ok(Self { content, bounds: Rect { x: 0, y: 0, ..bounds }, scale, excluded, depends_on_titles })
+        let plan = |content, layout: Layout, scale, excluded, depends_on_titles| {
+            Ok(Self {
+                content,
+                bounds: layout.bounds,
+                layout: Arc::new(layout),
+                scale,
+                excluded,
+                depends_on_titles,
+            })
         };
         if let Target::Window(text) = target {
             let pane = window(&survey.panes, text, exclusions)?;
             let (scale, by_title) = (survey.scale_at(pane.bounds), exclusions.depend_on_title(&pane.names));
-            return plan(Content::Window(pane.id), pane.bounds, scale, Vec::new(), by_title);
+            let bounds = pane.bounds.relative_to(pane.bounds);
+            let layout = Layout::new(bounds, [(pane.names.clone(), bounds)]);
+            return plan(Content::Window(pane.id), layout, scale, Vec::new(), by_title);
         }
         let name = choose::display(&survey.displays(), target, pin)?.name.clone();
         let monitor = survey.monitors.iter().find(|monitor| monitor.name == name);
@@ -64,7 +74,7 @@ impl Plan {
         };
         plan(
             content,
-            monitor.bounds,
+            survey.layout_in(monitor.bounds, exclusions),
             monitor.scale,
             survey.excluded_in(monitor.bounds, exclusions),
             !exclusions.is_empty(),

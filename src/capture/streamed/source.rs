@@ -90,7 +90,7 @@ impl<S: System> StreamedSource<S> {
                 let survey = self.system.survey().map_err(|why| self.back_off(why))?;
                 let wanted = self.plan(&survey, &exclusions)?;
                 fit = running.plan.fit(&wanted, &survey);
-                running.plan.excluded = wanted.excluded;
+                (running.plan.excluded, running.plan.layout) = (wanted.excluded, wanted.layout);
             }
             // Where windows open all the time, a picture without the newest is better than none.
             if fit == Fit::Good || fit == Fit::Incomplete && attempt > 0 {

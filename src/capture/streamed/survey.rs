@@ -1,7 +1,7 @@
 //! The displays and windows of one moment.
 
 use crate::{
-    capture::{Display, Exclusions, Listing, Window, area, names::Names},
+    capture::{Display, Exclusions, Layout, Listing, Window, area, names::Names},
     picture::Rect,
 };
 
@@ -76,7 +76,7 @@ impl Survey {
         let (mut excluded, mut in_front) = (Vec::new(), Vec::new());
         for pane in self.panes.iter().filter(|pane| pane.on_screen) {
             let Some(part) = pane.bounds.intersect(bounds) else { continue };
-            let part = area::shift(part, (-bounds.x, -bounds.y));
+            let part = part.relative_to(bounds);
             if exclusions.cover(&pane.names) {
                 excluded.extend(area::subtract(vec![part], &in_front));
             } else if pane.layer == 0 {
@@ -84,6 +84,14 @@ impl Survey {
             }
         }
         excluded
+    }
+
+    /// The documents that a display with these bounds shows.
+    pub(super) fn layout_in(&self, bounds: Rect, exclusions: &Exclusions) -> Layout {
+        let shown =
+            self.panes.iter().filter(|it| it.on_screen && it.layer == 0 && !exclusions.cover(&it.names));
+        let placed = shown.map(|pane| (pane.names.clone(), pane.bounds.relative_to(bounds)));
+        Layout::new(bounds.relative_to(bounds), placed)
     }
 
     pub(super) fn listing(&self, exclusions: &Exclusions) -> Listing {

@@ -129,7 +129,7 @@ impl Canvas {
     /// Returns whether the event concerns this window.
     pub fn expose(&mut self, event: &ExposeEvent) -> bool {
         let Some(&corner) = self.family.get(&event.window) else { return false };
-        let exposed = area::shift(rect(event.x, event.y, event.width, event.height), corner);
+        let exposed = rect(event.x, event.y, event.width, event.height).shift(corner);
         // Keeping the parts apart bounds their number when a program never draws.
         self.unpainted.extend(area::subtract(vec![exposed], &self.unpainted));
         self.exposed = true;
@@ -164,7 +164,7 @@ impl Canvas {
     fn request_redraw(&self, server: &Server) -> Result<(), Error> {
         for (&window, &(left, top)) in &self.family {
             for &part in &self.unpainted {
-                let Rect { x, y, width, height } = area::shift(part, (-left, -top));
+                let Rect { x, y, width, height } = part.shift((-left, -top));
                 server
                     .x
                     .clear_area(true, window, x as i16, y as i16, width as u16, height as u16)?

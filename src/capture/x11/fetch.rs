@@ -75,7 +75,7 @@ impl Fetcher {
             outside = area::subtract(vec![view.visible], &rects(&shape));
         }
         let images = areas.iter().map(|&wanted| {
-            let mut image = self.copy(server, drawable, area::shift(wanted, (inset, inset)), format)?;
+            let mut image = self.copy(server, drawable, wanted.shift((inset, inset)), format)?;
             geometry::blank(&mut image, wanted, &outside);
             Ok(image)
         });

@@ -4,22 +4,18 @@ use x11rb::protocol::xproto::Rectangle;
 
 use image::RgbImage;
 
-use crate::{
-    capture::area::{hull, shift},
-    picture::Rect,
-};
+use crate::picture::Rect;
 
 /// One more request costs about as much as copying this many pixels.
 const FETCH_OVERHEAD: u64 = 128 * 128;
 
 /// Merges rects into a few fetches, such that each wanted rect lies wholly in one of them.
 pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
-    let pixels = |rect: Rect| u64::from(rect.width) * u64::from(rect.height);
-    let cheaper_as_one = |a, b| pixels(hull(a, b)) <= pixels(a) + pixels(b) + FETCH_OVERHEAD;
+    let cheaper_as_one = |a: Rect, b: Rect| a.hull(b).area() <= a.area() + b.area() + FETCH_OVERHEAD;
     let mut groups: Vec<Rect> = Vec::new();
     for mut rect in wanted {
         while let Some(near) = groups.iter().position(|&group| cheaper_as_one(group, rect)) {
-            rect = hull(rect, groups.swap_remove(near));
+            rect = rect.hull(groups.swap_remove(near));
         }
         groups.push(rect);
     }
@@ -29,7 +25,7 @@ pub fn group(wanted: impl IntoIterator<Item = Rect>) -> Vec<Rect> {
 /// Paints the holes black in an image that shows `shown`.
 pub fn blank(image: &mut RgbImage, shown: Rect, holes: &[Rect]) {
     for hole in holes.iter().filter_map(|hole| hole.intersect(shown)) {
-        let hole = shift(hole, (-shown.x, -shown.y));
+        let hole = hole.relative_to(shown);
         let rows = image.chunks_exact_mut(shown.width as usize * 3);
         for row in rows.skip(hole.y as usize).take(hole.height as usize) {
             row[hole.x as usize * 3..hole.right() as usize * 3].fill(0);

@@ -18,7 +18,7 @@ use super::{
     windows::Windows,
 };
 use crate::{
-    capture::{Grab, Placement, Region, Shot, State, Target, Unavailable, area, exclusions},
+    capture::{Grab, Layout, Placement, Region, Shot, State, Target, Unavailable, area, exclusions},
     picture::{Picture, Rect},
 };
 
@@ -30,6 +30,7 @@ pub struct Grabber {
     trust_damage: Duration,
     /// Where the target was found, and in which scan.
     found: Option<(Weak<Windows>, Result<View, Unavailable>)>,
+    layout: Arc<Layout>,
     recent: Recent,
     /// The view and the masks to which `recent` applies.
     scene: Option<(View, Vec<Rect>)>,
@@ -45,8 +46,8 @@ pub enum Outcome {
 
 impl Grabber {
     pub fn new(target: Target, trust_damage: Duration) -> Self {
-        let (memory, recent) = Default::default();
-        Self { target, memory, lease: None, trust_damage, found: None, recent, scene: None }
+        let (memory, layout, recent) = Default::default();
+        Self { target, memory, lease: None, trust_damage, found: None, layout, recent, scene: None }
     }
 
     pub fn attempt(
@@ -111,17 +112,16 @@ impl Grabber {
             if region.since.is_some_and(|since| self.recent.confirmed_ago(rect, since).is_some()) {
                 return Shot::Unchanged;
             }
-            Shot::Picture(picture, Placement::unscaled(area::shift(rect, (-view.origin.0, -view.origin.1))))
+            Shot::Picture(picture, Placement::unscaled(rect.shift((-view.origin.0, -view.origin.1))))
         });
         let shots = shots.collect();
         self.recent.drop_old();
-        Ok(Outcome::Done(Grab { at, stamp, shots }))
+        Ok(Outcome::Done(Grab { at, stamp, shots, layout: self.layout.clone() }))
     }
 
     /// The part of the view's window to fetch, or else the shot that needs no fetch.
     fn plan(&self, region: &Region, view: &View, masks: &[Rect], canvas: &Canvas) -> Result<Rect, Shot> {
-        let rect =
-            area::shift(area::clip(region.rect, view.visible).map_err(Shot::Unavailable)?, view.origin);
+        let rect = area::clip(region.rect, view.visible).map_err(Shot::Unavailable)?.shift(view.origin);
         exclusions::check_region(rect, region.rect.is_none(), masks).map_err(Shot::Unavailable)?;
         let hidden = |how| Shot::Unavailable(State::Hidden.because(format!("{} {how}", self.target)));
         let is_unchanged = |since| {
@@ -174,6 +174,9 @@ impl Grabber {
         if let Some(canvas) = kept.and_then(|window| session.canvases.get_mut(&window)) {
             canvas.find_family(&session.server)?;
         }
+        if let Ok(view) = &found {
+            self.layout = Arc::new(view.layout(&session.server, &windows, &session.exclusions));
+        }
         self.found = Some((scan, found.clone()));
         Ok(found?)
     }
@@ -189,6 +192,6 @@ fn sees_other_windows(session: &Session, view: &View) -> bool {
 
 fn cut(fetched: &[(Rect, Picture)], rect: Rect) -> Picture {
     let mut holders = fetched.iter().filter(|(group, _)| group.intersect(rect) == Some(rect));
-    let picture = holders.find_map(|(group, picture)| picture.crop(area::shift(rect, (-group.x, -group.y))));
+    let picture = holders.find_map(|(group, picture)| picture.crop(rect.relative_to(*group)));
     picture.expect("every planned rect lies in a group")
 }

@@ -9,7 +9,7 @@ use super::{
     windows::{Client, Role, Windows},
 };
 use crate::{
-    capture::{Exclusions, State, Target, area, choose},
+    capture::{Exclusions, Layout, State, Target, choose},
     picture::Rect,
 };
 
@@ -48,6 +48,20 @@ impl View {
         }
     }
 
+    /// The windows that this view shows.
+    pub fn layout(&self, server: &Server, windows: &Windows, exclusions: &Exclusions) -> Layout {
+        let is_display = self.window == server.root;
+        let is_shown = |client: &&Client| match is_display {
+            true => client.role == Role::Ordinary && client.visible && !exclusions.cover(&client.names),
+            false => client.id == self.window,
+        };
+        let placed = |client: &Client| {
+            let corner = if is_display { self.origin } else { (client.bounds.x, client.bounds.y) };
+            (client.names.clone(), client.bounds.shift((-corner.0, -corner.1)))
+        };
+        Layout::new(self.visible, windows.clients.iter().rev().filter(is_shown).map(placed))
+    }
+
     fn of_display(server: &Server, target: &Target, memory: &mut Memory) -> Result<Self, Error> {
         if server.xwayland {
             return Err(State::Unsupported.because(WAYLAND).into());
@@ -61,7 +75,7 @@ impl View {
             visual: server.root_visual,
             border: 0,
             origin: (bounds.x, bounds.y),
-            visible: area::shift(visible, (-bounds.x, -bounds.y)),
+            visible: visible.relative_to(bounds),
             covered: Vec::new(),
         })
     }
@@ -92,7 +106,7 @@ impl View {
         if !client.visible {
             return Err(hidden("minimised or on another desktop").into());
         }
-        let inwards = |rect| area::shift(rect, (-client.bounds.x, -client.bounds.y));
+        let inwards = |rect: Rect| rect.relative_to(client.bounds);
         let (mut visible, mut covered) = (client.bounds, Vec::new());
         if !server.composite {
             visible = visible.intersect(server.desktop()?).ok_or_else(|| hidden("off the screen"))?;

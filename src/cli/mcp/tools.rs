@@ -1,4 +1,4 @@
-//! What the tools do. Each call connects afresh, so the daemon may start and stop at any time.
+//! The tools about watches. Each call connects afresh, so the daemon may start and stop at any time.
 
 use std::time::Duration;
 
@@ -7,25 +7,28 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 use tonic::Streaming;
 
-use super::arguments::{Ask, ReadWatch, SearchHistory, WaitFor};
+use super::{
+    arguments::{Ask, ReadWatch, SearchHistory, WaitFor},
+    windows::{self, Windows},
+};
 use crate::{
     cli::{
         address::{Address, Client},
         past::{self, HistorySource},
     },
-    proto::{self, ask_response, capture::State, event::Kind},
+    proto::{self, capture::State, event::Kind},
     sink::{Latch, Query, RECHECK},
-    spec::{ConditionKeys, KeyError, TypeKeys, parse_variant},
+    spec::ConditionKeys,
     wire::json,
 };
 
 /// How long `read_watch` waits for a reading that is on its way.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
-const LONGEST_WAIT_SECONDS: f64 = 24.0 * 60.0 * 60.0;
 const MOST_READINGS: usize = 1000;
 
 pub struct Tools {
     pub address: Address,
+    pub windows: Windows,
 }
 
 impl Tools {
@@ -54,27 +57,16 @@ impl Tools {
         Ok(summary(&self.status_of(&watch).await?))
     }
 
-    pub async fn ask(&self, Ask { question, watch, kind, choices, max_tokens }: Ask) -> Result<Value> {
-        let watch = watch
-            .context("name a `watch`, or the model would see no picture; `list_watches` gives the names")?;
-        let kind = kind.or_else(|| (!choices.is_empty()).then(|| "choice".to_owned()));
-        let name =
-            kind.map(|name| parse_variant(&name).map_err(|why| KeyError::new("type", why))).transpose()?;
-        let kind = name.map(|name| TypeKeys { name: Some(name), choices, ..TypeKeys::default() }.resolve());
+    pub async fn ask(&self, Ask { question, subject, kind, max_tokens }: Ask) -> Result<Value> {
         let request = proto::AskRequest {
             question,
-            images: vec![proto::Image::from_watch(watch)],
-            r#type: kind.transpose()?.map(Into::into),
+            images: vec![self.windows.image(&subject)?],
+            r#type: kind.resolve()?,
             decoding: Some(proto::Decoding { max_tokens, ..Default::default() }),
             ..Default::default()
         };
-        let mut responses = self.daemon().await?.ask(request).await?.into_inner();
-        while let Some(response) = responses.message().await? {
-            if let Some(ask_response::Kind::Answer(answer)) = response.kind {
-                return Ok(only(json::answer(&answer), &["text", "value", "confidence", "stop_reason"]));
-            }
-        }
-        bail!("the daemon ended the answer early")
+        let answer = windows::answer(&mut self.daemon().await?, request).await?;
+        Ok(only(json::answer(&answer), &["text", "value", "confidence", "stop_reason"]))
     }
 
     pub async fn search_history(&self, search: SearchHistory) -> Result<Value> {
@@ -96,10 +88,15 @@ impl Tools {
     }
 
     pub async fn wait_for(&self, wait: WaitFor) -> Result<Value> {
-        let hold = seconds("hold_seconds", wait.hold_seconds.unwrap_or(0.0))?;
-        let patience = seconds("timeout_seconds", wait.timeout_seconds.unwrap_or(30.0))?;
-        let before = self.status_of(&wait.watch).await?;
-        let mut events = self.subscribe(&wait.watch).await?;
+        let image = self.windows.image(&wait.subject)?;
+        let Some(watch) = wait.subject.watch.clone() else { return self.windows.wait_for(image, wait).await };
+        ensure!(
+            wait.question.is_none() && wait.still_seconds.is_none(),
+            "`question` and `still_seconds` go with a `window` or a `display`"
+        );
+        let (hold, patience) = wait.times()?;
+        let before = self.status_of(&watch).await?;
+        let mut events = self.subscribe(&watch).await?;
         let kind =
             crate::value::Kind::try_from(before.watch.and_then(|watch| watch.r#type).unwrap_or_default())?;
         let equals = wait.equals.map(|equals| json!(equals));
@@ -119,7 +116,7 @@ impl Tools {
                 Some(Kind::Capture(_) | Kind::Skipped(_)) => latch.interrupt(),
                 Some(_) => {}
                 None => {
-                    let current = self.status_of(&wait.watch).await?.reading;
+                    let current = self.status_of(&watch).await?.reading;
                     fired = current.and_then(|reading| latch.recheck(&reading.into(), start.elapsed()));
                 }
             }
@@ -127,7 +124,7 @@ impl Tools {
         if let Some(reading) = fired {
             return Ok(json!({"met": true, "reading": json::reading(&reading.into())}));
         }
-        let last = self.status_of(&wait.watch).await?;
+        let last = self.status_of(&watch).await?;
         let (state, message) = json::capture(&last.capture);
         let reading = last.reading.as_ref().map(json::reading);
         Ok(json!({"met": false, "reading": reading, "state": state, "message": message}))
@@ -160,14 +157,6 @@ async fn next(events: &mut Streaming<proto::Event>) -> Result<Kind> {
             None => {}
         }
     }
-}
-
-fn seconds(name: &str, seconds: f64) -> Result<Duration> {
-    ensure!(
-        (0.0..=LONGEST_WAIT_SECONDS).contains(&seconds),
-        "`{name}` must be from 0 to {LONGEST_WAIT_SECONDS}"
-    );
-    Ok(Duration::from_secs_f64(seconds))
 }
 
 fn summary(status: &proto::WatchStatus) -> Value {

@@ -1,29 +1,25 @@
-//! From an Ask as it arrives to a request for the model. Limits are checked before any picture is
-//! decoded.
+//! From an Ask as it arrives to a request for the model.
 
 use std::time::Instant;
 
-use image::RgbImage;
-use tokio::{sync::Semaphore, task};
-
 use crate::{
-    daemon::{Error, Handle},
+    daemon::{Error, View},
+    grpc::images::Caller,
     infer::{Decoding, Message, Origin, Part, Query, Request, Role, Sampling},
     limits,
-    picture::{DecodeError, Picture},
+    ocr::OcrChoice,
     proto::{self, image::Source, part::Content},
-    spec::{Detail, Question},
+    read::Memory,
+    spec::{Detail, Question, Task},
     value::Kind,
-    watch::Watches,
 };
 
-/// Up to this many pixels, decoding and hashing take less time than a trip to another thread.
-const INLINE_PIXELS: usize = 256 * 256;
-
-/// Bounds the memory that large pictures take while they are decoded.
-static DECODERS: Semaphore = Semaphore::const_new(2);
-
-pub async fn read(asked: proto::AskRequest, daemon: &Handle, received: Instant) -> Result<Request, Error> {
+/// The request, and what is known of its picture if it has only one.
+pub async fn read(
+    asked: proto::AskRequest,
+    caller: &Caller<'_>,
+    received: Instant,
+) -> Result<(Request, Memory), Error> {
     let proto::AskRequest {
         question,
         images,
@@ -39,23 +35,34 @@ pub async fn read(asked: proto::AskRequest, daemon: &Handle, received: Instant) 
     limits::PROMPT_BYTES.check(draft.len())?;
     let (kind, task) = (r#type.map(Kind::try_from).transpose()?, proto::Task::named(task)?);
     let messages = conversation(question, images, messages)?;
+    let is_about_screen =
+        messages.len() == 1 && matches!(sources(&messages).collect::<Vec<_>>()[..], [Source::Region(_)]);
     let usual = sources(&messages).find_map(|source| match source {
-        Source::Watch(name) => Some(daemon.bus.status_of(name).ok()?.spec.detail),
+        Source::Watch(name) => Some(caller.daemon.bus.status_of(name).ok()?.spec.detail),
         _ => None,
     });
-    let (usual, asked) = (usual.unwrap_or_default(), detail.unwrap_or_default());
+    let (messages, views) = read_messages(messages, caller).await?;
+    let (scene, memory) = match <[View; 1]>::try_from(views) {
+        Ok([View { scene, memory, .. }]) => (scene, memory),
+        Err(_) => Default::default(),
+    };
+    // The model gets a window's text from OCR, and so needs no tiles to read it.
+    let has_text = scene.is_some() && caller.daemon.reader.ocr.state().choice != OcrChoice::Off;
+    let (usual, asked) =
+        (usual.unwrap_or(Detail { tiles: !has_text, ..Detail::default() }), detail.unwrap_or_default());
     let detail = Detail {
         image_tokens: asked.image_tokens.or(usual.image_tokens),
         tiles: asked.tiles.unwrap_or(usual.tiles),
     };
-    let messages = read_messages(messages, &daemon.watches).await?;
-    let question = match kind {
+    let is_typed = kind.is_some();
+    let question = match kind.or(is_about_screen.then_some(Kind::Text)) {
         Some(kind) => {
             let parts = messages.last().into_iter().flat_map(|message| &message.parts);
             let text = parts.filter_map(Part::text).collect::<Vec<_>>().join("\n");
             limits::PROMPT_BYTES.check(text.len())?;
             let question = Question::new(text, kind).with_min_confidence(min_confidence)?;
-            Some(Question { task: task.unwrap_or(question.task), ..question })
+            let usual = if is_typed || question.wants_all_text() { question.task } else { Task::Answer };
+            Some(Question { task: task.unwrap_or(usual), ..question })
         }
         None if min_confidence.is_some() || task.is_some() => {
             let key = if task.is_some() { "task" } else { "min_confidence" };
@@ -70,7 +77,7 @@ pub async fn read(asked: proto::AskRequest, daemon: &Handle, received: Instant) 
         ..Query::conversation(messages)
     };
     let draft = (!draft.is_empty()).then_some(draft);
-    Ok(Request { query, origin: Origin::Ask, waiting_since: received, draft, no_cache })
+    Ok((Request { query, origin: Origin::Ask, waiting_since: received, draft, no_cache, scene }, memory))
 }
 
 fn conversation(
@@ -98,75 +105,35 @@ fn sources(messages: &[proto::Message]) -> impl Iterator<Item = &Source> {
     })
 }
 
-async fn read_messages(messages: Vec<proto::Message>, watches: &Watches) -> Result<Vec<Message>, Error> {
-    limits::REQUEST_IMAGES.check(sources(&messages).count())?;
-    let (mut pixels, mut crops) = (0, Vec::new());
-    for source in sources(&messages) {
-        let found = match source {
-            Source::File(file) => Picture::pixels_in(file)?,
-            Source::Rgb(rgb) => rgb.width as usize * rgb.height as usize,
-            Source::Watch(name) => {
-                let crop = watches.crop(name).await?;
-                crops.push(crop.clone());
-                crop.width() as usize * crop.height() as usize
+/// The messages, and a view for each of their pictures.
+async fn read_messages(
+    mut messages: Vec<proto::Message>,
+    caller: &Caller<'_>,
+) -> Result<(Vec<Message>, Vec<View>), Error> {
+    let images =
+        messages.iter_mut().flat_map(|message| &mut message.parts).filter_map(|part| {
+            match &mut part.content {
+                Some(Content::Text(_)) => None,
+                Some(Content::Image(image)) => Some(std::mem::take(image)),
+                None => Some(proto::Image::default()),
             }
+        });
+    let views = caller.views(images.collect()).await?;
+    let mut pictures = views.iter().map(|view| view.crop.picture.clone());
+    let read = |message: proto::Message| {
+        let role = match message.role() {
+            proto::Role::System => Role::System,
+            proto::Role::User => Role::User,
+            proto::Role::Assistant => Role::Assistant,
+            proto::Role::Unspecified => return Err(Error::invalid("a message needs a role")),
         };
-        limits::IMAGE_PIXELS.check(found)?;
-        pixels += found;
-        limits::REQUEST_PIXELS.check(pixels)?;
-    }
-
-    let decode = move || {
-        let mut crops = crops.into_iter();
-        messages.into_iter().map(|message| read_message(message, &mut crops)).collect()
+        let parts = message.parts.into_iter().filter_map(|part| match part.content {
+            Some(Content::Text(text)) => Some(Part::Text(text)),
+            _ => pictures.next().map(Part::Image),
+        });
+        Ok(Message { role, parts: parts.collect() })
     };
-    if pixels <= INLINE_PIXELS {
-        return decode();
-    }
-    // The thread keeps the permit, as it runs on when the client leaves.
-    let permit = DECODERS.acquire().await;
-    task::spawn_blocking(move || (decode(), permit).0).await?
-}
-
-/// `crops` holds a picture for each part that names a watch, in order.
-fn read_message(
-    message: proto::Message,
-    crops: &mut impl Iterator<Item = Picture>,
-) -> Result<Message, Error> {
-    let role = match message.role() {
-        proto::Role::System => Role::System,
-        proto::Role::User => Role::User,
-        proto::Role::Assistant => Role::Assistant,
-        proto::Role::Unspecified => return Err(Error::invalid("a message needs a role")),
-    };
-    let parts = message.parts.into_iter().map(|part| {
-        let picture = match part.content {
-            Some(Content::Text(text)) => return Ok(Part::Text(text)),
-            Some(Content::Image(image)) => match image.source {
-                Some(Source::File(file)) => Some(Picture::decode(&file)?),
-                Some(Source::Rgb(rgb)) => Some(from_rgb(rgb)?),
-                Some(Source::Watch(_)) => crops.next(),
-                None => None,
-            },
-            None => None,
-        };
-        let picture = picture.ok_or_else(|| Error::invalid("a part holds neither text nor an image"))?;
-        // The picture keeps its digest, so the caches need not compute it on an async thread.
-        picture.digest();
-        Ok(Part::Image(picture))
-    });
-    Ok(Message { role, parts: parts.collect::<Result<_, Error>>()? })
-}
-
-fn from_rgb(proto::RgbPixels { width, height, data }: proto::RgbPixels) -> Result<Picture, Error> {
-    let (found, needed) = (data.len(), width as usize * height as usize * 3);
-    if needed == 0 {
-        return Err(DecodeError::Empty.into());
-    }
-    let image = RgbImage::from_raw(width, height, data).filter(|_| found == needed);
-    image.map(Picture::from).ok_or_else(|| {
-        Error::invalid(format!("{width}x{height} RGB pixels take {needed} bytes, but `data` has {found}"))
-    })
+    Ok((messages.into_iter().map(read).collect::<Result<_, _>>()?, views))
 }
 
 impl From<proto::Decoding> for Decoding {

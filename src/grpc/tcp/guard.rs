@@ -20,7 +20,7 @@ pub fn wrap(routes: Routes, token: Secret, access: Access) -> Routes {
     routes.into_axum_router().layer(from_fn_with_state(Arc::new((token, access)), check)).into()
 }
 
-async fn check(State(rules): State<Arc<(Secret, Access)>>, request: Request, next: Next) -> Response {
+async fn check(State(rules): State<Arc<(Secret, Access)>>, mut request: Request, next: Next) -> Response {
     let (token, access) = &*rules;
     if !token.is(bearer(request.headers())) {
         let advice = "the token is missing or wrong: `glanced status` on the daemon's machine names its file";
@@ -29,6 +29,7 @@ async fn check(State(rules): State<Arc<(Secret, Access)>>, request: Request, nex
     if let Some(trust) = request.extensions().get::<Trust>() {
         trust.grant();
     }
+    request.extensions_mut().insert(*access);
     let refusal = match needed_for(request.uri().path()) {
         Some(needed) if needed <= *access => return next.run(request).await,
         Some(needed) => format!("this call needs access = \"{}\" under [tcp]", needed.name()),
@@ -47,7 +48,7 @@ fn needed_for(path: &str) -> Option<Access> {
             _,
         )
         | (SERVICE_NAME, "Subscribe" | "GetStatus" | "GetWatch" | "QueryHistory") => Some(Access::Read),
-        (SERVICE_NAME, "Ask") => Some(Access::Ask),
+        (SERVICE_NAME, "Ask" | "Read" | "Find") => Some(Access::Ask),
         (
             SERVICE_NAME,
             "ListSources" | "GetCrop" | "AddWatch" | "UpdateWatch" | "PauseWatch" | "ResumeWatch"

@@ -42,7 +42,8 @@ impl Span {
         })
     }
 
-    fn touches(&self, side: usize) -> bool {
+    /// Whether there is no room for one more character on the left (0) or the right (1).
+    pub fn touches(&self, side: usize) -> bool {
         self.room[side] < AT_EDGE * self.pitch
     }
 }

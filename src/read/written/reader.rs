@@ -8,8 +8,10 @@ use super::{
     edges::Span,
     fields::{self, Field},
     glyphs::{Glyphs, Lessons, TeachError},
+    labels::Pin,
     numerals::Padding,
     selection::{Selection, Selector},
+    terms::Terms,
     track::Track,
     view::View,
     weighing,
@@ -63,13 +65,19 @@ impl WrittenReader {
         Self {
             kind: question.kind.clone(),
             least_confidence: question.min_confidence.map_or(0.0, |least| least.get() as f32),
-            selector: Selector::new(&question.text, &question.kind),
+            selector: Selector::new(question),
             track: None,
             span: None,
             padding: Padding::default(),
             knows_font: false,
             glyphs: Glyphs::new(lessons),
         }
+    }
+
+    /// From now on reads only the value that a search has found.
+    pub fn pin(&mut self, pin: Pin, question: &Question) {
+        self.selector.pin = Some((pin, Terms::of(&question.text)));
+        (self.track, self.span) = (None, None);
     }
 
     pub fn read(&mut self, ocr: &Ocr, crop: &Picture) -> Result<Outcome, OcrError> {
@@ -123,6 +131,8 @@ impl WrittenReader {
             };
             match self.selector.select(&lines) {
                 Selection::One(field) => selected.push(decode(field)),
+                // Another view may read the pinned label better.
+                Selection::Absent if self.selector.pin.is_some() => continue,
                 Selection::Absent => return Ok(Outcome::Null(Absence::NotShown)),
                 Selection::Several(fields) => unselected.extend(fields.into_iter().map(decode)),
             }
@@ -139,7 +149,7 @@ impl WrittenReader {
         if let Some(why) = pooled.as_ref().and_then(|pooled| self.damage(pooled, crop)) {
             return Ok(Outcome::Null(why));
         }
-        if !has_text && self.knows_font {
+        if !has_text && self.knows_font || pooled.is_none() && self.selector.pin.is_some() {
             return Ok(Outcome::Null(Absence::NotShown));
         }
         let options = pooled.into_iter().chain(unselected).collect();
@@ -223,8 +233,11 @@ impl WrittenReader {
     }
 
     fn is_cut_off(&self, decoded: &Decoded, crop: &Picture) -> bool {
-        let span = Span::of(decoded.characters(), crop.width()).filter(|_| decoded.field.is_typed);
-        span.is_some_and(|span| {
+        let span = Span::of(decoded.characters(), crop.width());
+        if let Some(((pin, _), span)) = self.selector.pin.as_ref().zip(span) {
+            return (0..2).any(|side| pin.open_edges[side] && span.touches(side));
+        }
+        span.filter(|_| decoded.field.is_typed).is_some_and(|span| {
             let has_slid =
                 self.kind.is_numeral() && self.span.is_some_and(|before| span.has_slid_out(&before));
             has_slid || span.ends_in_a_fragment() && decoded.candidates.legible() < 0.5

@@ -7,9 +7,12 @@ use regex::Regex;
 use super::{
     candidates,
     fields::{self, Field},
+    labels::Pin,
+    terms::Terms,
 };
 use crate::{
     ocr::{Line, UNREADABLE},
+    spec::Question,
     value::Kind,
 };
 
@@ -24,9 +27,6 @@ const CLEAR: f32 = 0.9;
 const FILLERS: &str = "a an and are at do does how i in is it many much my number of on shown the there this to \
                        value what which";
 
-static ORDINAL: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\b(first|second|third|fourth|last) (?:number|value|line|result)\b"));
-static ALL_OF_IT: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:says?|reads?|written|transcribe|text)\b"));
 static TIME: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:time|timer|clock)\b"));
 static CLOCK: LazyLock<Regex> = LazyLock::new(|| regex(r"^\W*\d+(?: ?[:.,] ?\d\d)+(?:[.,]\d+)?$"));
 static LIMIT: LazyLock<Regex> =
@@ -48,17 +48,31 @@ pub(super) struct Selector {
     /// In lower case.
     question: String,
     kind: Kind,
+    ordinal: Option<String>,
+    is_about_all_text: bool,
+    /// The field that a search has found, and the terms that it was found by. No other is then selected.
+    pub pin: Option<(Pin, Terms)>,
     /// The fields that the model or the user pointed out, newest first.
     followed: Vec<Field>,
 }
 
 impl Selector {
-    pub fn new(question: &str, kind: &Kind) -> Self {
-        Self { question: question.to_lowercase(), kind: kind.clone(), followed: Vec::new() }
+    pub fn new(question: &Question) -> Self {
+        Self {
+            question: question.text.to_lowercase(),
+            kind: question.kind.clone(),
+            ordinal: question.ordinal(),
+            is_about_all_text: question.is_about_all_text,
+            pin: None,
+            followed: Vec::new(),
+        }
     }
 
     /// `lines` must not be empty.
     pub fn select(&mut self, lines: &[Line]) -> Selection {
+        if let Some((pin, terms)) = &self.pin {
+            return pin.select(lines, &self.kind, terms).map_or(Selection::Absent, Selection::One);
+        }
         let whole = Field::whole(lines, 0, lines.len());
         let (fields, others) = match &self.kind {
             Kind::Text => return self.select_text(lines, whole),
@@ -109,7 +123,7 @@ impl Selector {
         if let Some(entry) = self.by_ordinal(&entries) {
             return Selection::One(Field::whole(lines, entry.line, 1));
         }
-        if ALL_OF_IT.is_match(&self.question) {
+        if self.is_about_all_text {
             return Selection::One(whole);
         }
         let mut clocks = fields::numbers(lines, &self.kind, true);
@@ -132,8 +146,8 @@ impl Selector {
     }
 
     fn by_ordinal<'a>(&self, fields: &'a [Field]) -> Option<&'a Field> {
-        let ordinal = ORDINAL.captures(&self.question)?;
-        let place = ["first", "second", "third", "fourth"].iter().position(|word| *word == &ordinal[1]);
+        let ordinal = self.ordinal.as_ref()?;
+        let place = ["first", "second", "third", "fourth"].iter().position(|word| word == ordinal);
         place.map_or(fields.last(), |place| fields.get(place))
     }
 

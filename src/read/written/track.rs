@@ -25,17 +25,8 @@ impl Track {
     /// Whether the band still holds all that matters: the rest of the crop has no room for another line,
     /// or has not changed.
     pub fn covers(&self, crop: &Picture) -> bool {
-        let Rect { x, y, width, height } = self.band;
-        let (row_bytes, [left, right]) =
-            (crop.width() as usize * 3, [x as usize, x as usize + width as usize].map(|x| x * 3));
-        let is_same_outside =
-            |(row, (old, new)): (i32, (&[u8], &[u8]))| match (y..y + height as i32).contains(&row) {
-                true => old[..left] == new[..left] && old[right..] == new[right..],
-                false => old == new,
-            };
-        let rows = self.crop.rgb().chunks_exact(row_bytes).zip(crop.rgb().chunks_exact(row_bytes));
-        self.crop.size() == crop.size()
-            && (width == crop.width() && 2 * height > crop.height() || (0..).zip(rows).all(is_same_outside))
+        let is_all = self.band.width == crop.width() && 2 * self.band.height > crop.height();
+        self.crop.size() == crop.size() && (is_all || crop.equals_outside(&self.crop, &[self.band]))
     }
 
     pub fn has_form_of(&self, line: &Line) -> bool {

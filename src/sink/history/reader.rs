@@ -9,8 +9,8 @@ use std::{
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, Row, params_from_iter, types::Value as Sql};
 
-use super::{error::HistoryError, query::Query, schema};
-use crate::spec::{Reading, ServedBy};
+use super::{error::HistoryError, lines::WHOLE_TEXT, query::Query, schema};
+use crate::spec::{Place, Reading, ServedBy, checked_rect};
 
 const COLUMNS: &str = "r.id, r.watch, r.frame, r.captured_at, r.text, r.value, r.confidence, r.served_by, r.latency_ms, r.stale";
 
@@ -101,8 +101,13 @@ impl HistoryFile {
         let literals = " AND r.text LIKE ? ESCAPE '\\'".repeat(query.literals().count());
         let order = if query.newest_first { "DESC" } else { "ASC" };
         let marks = if self.version < 2 { "0, 0" } else { "r.truncated, r.overtaken" };
+        let place = if self.version < 3 {
+            "NULL, '', '', NULL".to_owned()
+        } else {
+            format!("r.rect, r.title, r.app, {WHOLE_TEXT}")
+        };
         let sql = format!(
-            "SELECT {COLUMNS}, {marks} FROM {rows} {id} BETWEEN ? AND ?
+            "SELECT {COLUMNS}, {marks}, {place} FROM {rows} {id} BETWEEN ? AND ?
             AND r.captured_at >= ? AND r.captured_at < ? {literals} ORDER BY {id} {order} LIMIT {}",
             query.limit
         );
@@ -130,19 +135,28 @@ fn reading(row: &Row) -> rusqlite::Result<Reading> {
     let served_by = row.get::<_, String>(7)?;
     let captured_at =
         SystemTime::UNIX_EPOCH + Duration::from_millis(row.get::<_, i64>(3)?.max(0).cast_unsigned());
+    let rect =
+        row.get::<_, Option<String>>(12)?.and_then(|json| serde_json::from_str::<Vec<i64>>(&json).ok());
+    let rect = rect.and_then(|numbers| checked_rect("rect", &numbers).ok());
+    let (text, value, added) = match row.get::<_, Option<String>>(15)? {
+        Some(whole) => (whole.clone(), whole.into(), Some(row.get(4)?)),
+        None => (row.get(4)?, serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default(), None),
+    };
     Ok(Reading {
         id: row.get::<_, i64>(0)?.cast_unsigned(),
         watch: row.get(1)?,
         frame: row.get::<_, i64>(2)?.cast_unsigned(),
         captured_at,
         checked_at: captured_at,
-        text: row.get(4)?,
-        value: serde_json::from_str(&row.get::<_, String>(5)?).unwrap_or_default(),
+        text,
+        value,
         confidence: row.get(6)?,
         served_by: ServedBy::ALL.into_iter().find(|it| it.name() == served_by).unwrap_or(ServedBy::Model),
         latency: Duration::from_micros((row.get::<_, f64>(8)? * 1000.0).round() as u64),
         stale: row.get(9)?,
         truncated: row.get(10)?,
         overtaken: row.get(11)?,
+        place: Place { rect, title: row.get(13)?, app: row.get(14)? },
+        added,
     })
 }

@@ -8,7 +8,8 @@ use super::error::HistoryError;
 
 const APPLICATION_ID: i64 = 0x676c_6e63;
 /// Each takes the version at its index to the next. A new file is version 0, and goes through them all.
-const MIGRATIONS: [&str; 2] = [include_str!("schema/1.sql"), include_str!("schema/2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema/1.sql"), include_str!("schema/2.sql"), include_str!("schema/3.sql")];
 const VERSION: i64 = MIGRATIONS.len() as i64;
 
 /// The file's version, which is 0 if it is empty. A file that this release cannot read is an error.

@@ -14,6 +14,7 @@ use super::{
     config::HistoryConfig,
     error::HistoryError,
     files::{self, Identity, Revision},
+    lines::OpenLines,
     reader::HistoryFile,
     retention::Retention,
     schema,
@@ -22,12 +23,14 @@ use crate::spec::{Reading, milliseconds};
 
 const INSERT: &str =
     "INSERT INTO readings (id, watch, frame, captured_at, text, value, confidence, served_by,
-    latency_ms, stale, truncated, overtaken, uptime) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    latency_ms, stale, truncated, overtaken, uptime, rect, title, app, lines)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 pub(super) struct Store {
     db: Connection,
     pub path: PathBuf,
     clock: Clock,
+    lines: OpenLines,
     identity: Identity,
     /// The file's revision after this store's last write.
     revision: Revision,
@@ -44,7 +47,7 @@ impl Store {
         files::make_private(&path).map_err(io)?;
         let (db, clock) = connect(&path, version).map_err(|error| HistoryError::sqlite(&path, error))?;
         let (identity, revision) = (files::identity(&path), files::revision(&path));
-        Ok(Self { db, path, clock, identity, revision, _lock: lock })
+        Ok(Self { db, path, clock, lines: OpenLines::default(), identity, revision, _lock: lock })
     }
 
     /// The lowest id that no daemon can have given out, and the number of readings.
@@ -73,17 +76,18 @@ impl Store {
     /// Stores all of the readings or none, and the id at which the next daemon must start.
     pub fn append(&mut self, readings: &[Reading], next_id: u64) -> Result<(), HistoryError> {
         let uptime = self.clock.uptime_ms();
-        self.write(|db| {
+        self.write(|db, lines| {
             let mut insert = db.prepare_cached(INSERT)?;
             for reading in readings {
                 let time = Timestamp::try_from(reading.captured_at).unwrap_or_default();
+                let by_lines = lines.store(db, reading)?;
                 insert.execute(params![
                     reading.id.cast_signed(),
                     reading.watch,
                     reading.frame.cast_signed(),
                     time.as_millisecond(),
-                    reading.text,
-                    reading.value.to_string(),
+                    by_lines.as_ref().map_or(&reading.text, |stored| &stored.added),
+                    if by_lines.is_some() { String::new() } else { reading.value.to_string() },
                     reading.confidence,
                     reading.served_by.name(),
                     milliseconds(reading.latency),
@@ -91,6 +95,10 @@ impl Store {
                     reading.truncated,
                     reading.overtaken,
                     uptime,
+                    reading.place.rect.map(|rect| rect.to_string()),
+                    reading.place.title,
+                    reading.place.app,
+                    by_lines.as_ref().map(|stored| &stored.runs),
                 ])?;
             }
             let mut update = db.prepare_cached("UPDATE state SET next_id = ?, uptime = ?")?;
@@ -101,7 +109,10 @@ impl Store {
     /// Removes readings that are past the retention. Says whether there may be more to remove.
     pub fn prune(&mut self, config: &HistoryConfig, may_shorten: bool) -> Result<bool, HistoryError> {
         let clock = self.clock;
-        self.write(|db| Retention::update(db, config, may_shorten)?.enforce(db, clock))
+        self.write(|db, lines| {
+            let may_have_more = Retention::update(db, config, may_shorten)?.enforce(db, clock)?;
+            lines.prune(db).map(|()| may_have_more)
+        })
     }
 
     /// Empties the write-ahead log into the database. Until then, the files still hold what was removed.
@@ -118,13 +129,17 @@ impl Store {
 
     fn write<T>(
         &mut self,
-        work: impl FnOnce(&Transaction) -> rusqlite::Result<T>,
+        work: impl FnOnce(&Transaction, &mut OpenLines) -> rusqlite::Result<T>,
     ) -> Result<T, HistoryError> {
         let outcome = self.db.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|db| {
             self.clock.record(&db)?;
-            let outcome = work(&db)?;
+            self.lines.close_abandoned(&db)?;
+            let outcome = work(&db, &mut self.lines)?;
             db.commit().map(|()| outcome)
         });
+        if outcome.is_err() {
+            self.lines = OpenLines::default();
+        }
         self.revision = files::revision(&self.path);
         outcome.map_err(|error| self.failed(error))
     }

@@ -42,6 +42,8 @@ fn reading(id: u64, watch: &str, second: i64, text: &str) -> Reading {
         stale: false,
         truncated: false,
         overtaken: false,
+        place: Default::default(),
+        added: None,
     }
 }
 
@@ -62,6 +64,41 @@ fn seconds(count: i64) -> Duration {
 fn prune(store: &mut Store, config: &HistoryConfig) -> u64 {
     while store.prune(config, true).unwrap() {}
     store.state().unwrap().1
+}
+
+#[test]
+fn a_screens_text_comes_back_whole_and_each_line_is_stored_only_while_a_reading_has_it() {
+    let (mut random, (_folder, mut store)) = (StdRng::seed_from_u64(19), store());
+    let (mut screen, mut written): (Vec<String>, _) =
+        ((0..6).map(|line| format!("first{line}")).collect(), Vec::new());
+    let lines = |store: &Store| -> i64 {
+        Connection::open(&store.path)
+            .unwrap()
+            .query_row("SELECT count(*) FROM lines", [], |row| row.get(0))
+            .unwrap()
+    };
+    for id in 1..=60 {
+        screen.remove(random.random_range(0..screen.len()));
+        let new =
+            [format!("word{id}"), String::new(), "again".to_owned()].choose(&mut random).unwrap().clone();
+        screen.insert(random.random_range(0..=screen.len()), new);
+        let page = Reading { served_by: ServedBy::Ocr, ..reading(id, "screen", 0, &screen.join("\n")) };
+        store.append(std::slice::from_ref(&page), id + 1).unwrap();
+        written.push(page);
+        if id == 30 {
+            assert!(lines(&store) <= 6 + 30);
+            let path = store.path.clone();
+            drop(store);
+            store = Store::open(&path).unwrap();
+        }
+        prune(&mut store, &limits(None, Some(40)));
+    }
+    let found = HistoryFile::search_file(&store.path, &Query::default()).unwrap();
+    assert_eq!(found.into_iter().map(|it| Reading { added: None, ..it }).collect::<Vec<_>>(), written[20..]);
+
+    store.append(&[reading(61, "other", 0, "short")], 62).unwrap();
+    prune(&mut store, &limits(None, Some(1)));
+    assert_eq!(lines(&store), 0);
 }
 
 /// A file as release 0.1 wrote it, after `sql` has run on it.
@@ -260,7 +297,7 @@ fn a_version_1_file_is_read_as_it_is_and_migrated_whole() {
     assert_eq!((ids(&path, "failed"), fs::read(&path).unwrap()), (vec![8], bytes));
 
     let mut store = Store::open(&path).unwrap();
-    assert_eq!((HistoryFile::verify(&path).unwrap(), all()), (2, before));
+    assert_eq!((HistoryFile::verify(&path).unwrap(), all()), (3, before));
     assert_eq!(store.state().unwrap(), (9, 2));
     store.append(&[Reading { truncated: true, ..reading(9, "log", 0, "it failed again") }], 10).unwrap();
     assert_eq!(all().iter().map(|reading| reading.truncated).collect::<Vec<_>>(), [false, false, true]);
@@ -305,10 +342,10 @@ fn a_newer_or_foreign_file_is_refused_untouched() {
     let (newer, foreign, text) =
         (store.path.clone(), folder.path().join("other.db"), folder.path().join("t"));
     drop(store);
-    Connection::open(&newer).unwrap().pragma_update(None, "user_version", 3).unwrap();
+    Connection::open(&newer).unwrap().pragma_update(None, "user_version", 99).unwrap();
     Connection::open(&foreign).unwrap().execute_batch("CREATE TABLE notes (text)").unwrap();
     fs::write(&text, "notes\n".repeat(200)).unwrap();
-    for (path, cause) in [(newer, "version 3"), (foreign, "not a glanced history"), (text, "not a database")]
+    for (path, cause) in [(newer, "version 99"), (foreign, "not a glanced history"), (text, "not a database")]
     {
         let before = fs::read(&path).unwrap();
         for error in [Store::open(&path).err(), HistoryFile::search_file(&path, &Query::default()).err()] {

@@ -292,6 +292,8 @@ mod tests {
             stale: false,
             truncated: false,
             overtaken: false,
+            place: Default::default(),
+            added: None,
         })
     }
 

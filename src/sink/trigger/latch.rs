@@ -186,6 +186,8 @@ mod tests {
             stale: false,
             truncated: false,
             overtaken: false,
+            place: Default::default(),
+            added: None,
         }
     }
 

@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::{read::Answer, value::Value};
+use crate::{
+    read::{Absence, Answer},
+    value::Value,
+};
 
 /// Below this confidence, another frame of the same glyphs is worth a call.
 const DOUBTFUL: f32 = 0.6;
@@ -17,6 +20,7 @@ pub struct ReadFeedback(Arc<OnceLock<Findings>>);
 struct Findings {
     value: Value,
     doubtful: bool,
+    absence: Option<Absence>,
     /// Whether the value is mostly digits. `None` for a null, which says nothing of what the watch is about.
     digits: Option<bool>,
 }
@@ -25,6 +29,7 @@ impl ReadFeedback {
     pub fn give(&self, answer: &Answer) {
         self.0.get_or_init(|| Findings {
             value: answer.value.clone(),
+            absence: answer.absence,
             doubtful: answer.value.is_null() || answer.is_below(DOUBTFUL),
             digits: match &answer.value {
                 Value::Null => None,
@@ -33,8 +38,18 @@ impl ReadFeedback {
         });
     }
 
-    pub(super) fn is_given(&self) -> bool {
+    pub fn is_given(&self) -> bool {
         self.0.get().is_some()
+    }
+
+    /// Whether the read loop has dropped the crop for a newer one.
+    pub fn is_abandoned(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
+    /// Whether the value has left the crop, wholly or in part.
+    pub fn has_left(&self) -> bool {
+        self.0.get().is_some_and(|it| matches!(it.absence, Some(Absence::NotShown | Absence::CutOff)))
     }
 
     pub(super) fn is_doubtful(&self) -> bool {

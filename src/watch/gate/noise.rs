@@ -22,12 +22,7 @@ pub(super) struct Peaks([f32; 3]);
 impl Peaks {
     /// `None` if the crops, which have one size, differ too much for any noise.
     pub fn between(a: &Picture, b: &Picture) -> Option<Self> {
-        let (mut low, mut high) = ([u8::MAX; 3], [0; 3]);
-        for pixel in a.image().pixels() {
-            low = std::array::from_fn(|channel| low[channel].min(pixel[channel]));
-            high = std::array::from_fn(|channel| high[channel].max(pixel[channel]));
-        }
-        let contrast = f32::from((0..3).map(|channel| high[channel].saturating_sub(low[channel])).max()?);
+        let contrast = f32::from(a.channel_ranges().1.into_iter().max()?);
         // A new value ends the work here, at its first stroke.
         if a.rgb().iter().zip(b.rgb()).any(|(a, b)| f32::from(a.abs_diff(*b)) >= CEILINGS[0] * contrast) {
             return None;

@@ -18,7 +18,7 @@ fn one_level_in_one_pixel_opens_the_gate_unless_a_box_covers_it() {
         // The source's edges may clip the rect on any side.
         let (x, y) = (rect.x + rng.random_range(0..3), rect.y + rng.random_range(0..3));
         let seen = rect.intersect(Rect { x, y, width: 7, height: 7 }).unwrap();
-        let placement = Placement { origin: (seen.x, seen.y), scale };
+        let placement = Placement { origin: (seen.x, seen.y), scale: scale.into() };
         let mut image = RgbImage::from_fn(seen.width * scale, seen.height * scale, |_, _| Rgb([9; 3]));
         let mut gate = Gate::new(&WatchSpec { rect: Some(rect), ignore: ignore.clone(), ..config("a") });
         let mut admits =
@@ -41,7 +41,7 @@ fn the_same_bytes_in_another_shape_or_place_open_the_gate() {
         assert!(
             gate.admit(
                 &RgbImage::new(width, height).into(),
-                Placement { origin: (x, 0), scale: 1 },
+                Placement { origin: (x, 0), scale: 1.0 },
                 Instant::now()
             )
             .is_some()
@@ -57,7 +57,7 @@ fn boxes_are_in_points_when_the_watch_has_no_rect() {
     for (at, opens) in [(0, true), (7, false), (3, true)] {
         image[(at, at)] = Rgb([1; 3]);
         assert_eq!(
-            gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 2 }, Instant::now())
+            gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 2.0 }, Instant::now())
                 .is_some(),
             opens
         );

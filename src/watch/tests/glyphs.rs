@@ -17,7 +17,7 @@ fn number(text_color: Option<[u8; 3]>) -> WatchSpec {
 }
 
 fn show(gate: &mut Gate, image: &RgbImage) -> Option<Admitted> {
-    gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 1 }, Instant::now())
+    gate.admit(&image.clone().into(), Placement { origin: (0, 0), scale: 1.0 }, Instant::now())
 }
 
 /// Whether the second picture is let through, once the first has been read as `value`.

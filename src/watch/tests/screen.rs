@@ -105,7 +105,7 @@ async fn a_pause_closes_the_source_and_its_end_gives_a_fresh_reading() {
     until(|| fresh_ids(&watches) == Some(vec![40])).await;
     assert!(watches.set_paused("a", true).unwrap().reading.unwrap().stale);
     until(|| Arc::strong_count(&desk.open) == 1).await;
-    assert_eq!(watches.crop("a").await, Ok(shade(7)));
+    assert_eq!(watches.crop("a").await.map(|crop| crop.picture), Ok(shade(7)));
     watches.set_paused("a", false).unwrap();
     until(|| fresh_ids(&watches) == Some(vec![41])).await;
     assert_eq!(watches.change(asking("a", "other", Kind::Text)).unwrap().reading, None);

@@ -37,7 +37,7 @@ fn calls(region: &Labelled, frames: &[Picture]) -> usize {
     let raw = WatchKeys {
         name: region.name.clone(),
         ask: region.question.clone(),
-        rect: Some(region.rect.clone()),
+        rect: Some(crate::spec::RectKey::Numbers(region.rect.clone())),
         kind: Some(ValueEnum::from_str(&region.kind, false).unwrap()),
         choices: region.choices.clone(),
         text_color: region.text_color.clone(),

@@ -45,5 +45,27 @@ async fn a_file_from_release_0_1_opens_whole_and_takes_new_readings() {
     assert!(!failures.is_empty());
     assert_eq!(ids(&home, &["--search", "echec"]).await, failures);
     daemon.process.stop(Signal::TERM).await.succeeded();
-    assert_eq!((&stored().await[..old.len()], version(&home)), (&old[..], 2));
+    assert_eq!((&stored().await[..old.len()], version(&home)), (&old[..], 3));
+}
+
+#[tokio::test]
+async fn a_file_of_format_2_opens_whole_before_and_after_its_migration() {
+    let (_screen, window, home) = arcade();
+    home.write("old.db", include_bytes!("../../fixtures/history-v2.db"));
+    home.write("config.toml", CONFIG);
+    let stored = async || home.run(&["history", "--json", "--config", "config.toml"]).await.readings();
+    let old = include_str!("../../fixtures/history-v2.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap());
+    let old: Vec<Value> = old.collect();
+    assert_eq!((stored().await, version(&home)), (old.clone(), 2));
+
+    let daemon = home.daemon(TINY_MODEL, &format!("{SCORE}{CONFIG}")).await;
+    read(&daemon, &window, &[]).await;
+    daemon.process.stop(Signal::TERM).await.succeeded();
+    let all = stored().await;
+    assert_eq!(
+        (&all[..old.len()], &all[old.len()]["title"], version(&home)),
+        (&old[..], &"Arcade".into(), 3)
+    );
 }

@@ -39,7 +39,7 @@ async fn a_value_that_changes_faster_than_the_model_answers_fires_and_ends_a_wai
     let daemon = daemon(&home, &server.url, &config(NUMBER, "below = 25\nhold = '10ms'")).await;
     let mut events = daemon.subscribe(&[]).await;
     changed(&mut events).await;
-    let mut agent = Agent::start(&home).await.0;
+    let mut agent = Agent::start(&home, &[]).await.0;
     let wait = json!({"watch": "w", "below": 25, "timeout_seconds": 500});
     let fight = async {
         for health in (1..20).cycle() {

@@ -29,7 +29,7 @@ fn a_rect_in_points_gives_exactly_its_native_pixels() {
             });
             assert_eq!(
                 watcher.shot(),
-                Shot::Picture(image.into(), Placement { origin: (seen.x, seen.y), scale })
+                Shot::Picture(image.into(), Placement { origin: (seen.x, seen.y), scale: scale.into() })
             );
         }
     }

@@ -95,7 +95,7 @@ fn a_rect_is_clipped_to_its_display_which_may_be_unplugged() {
     let shots = watcher.shots();
     assert_eq!(
         shots[0],
-        Shot::Picture(shown.crop(rect([0, 30, 51, 70])).unwrap(), Placement { origin: (0, 30), scale: 1 })
+        Shot::Picture(shown.crop(rect([0, 30, 51, 70])).unwrap(), Placement { origin: (0, 30), scale: 1.0 })
     );
     assert!(matches!(&shots[1], Shot::Unavailable(why) if why.state == State::Outside));
 
