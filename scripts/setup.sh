@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs whatever is missing of the system packages that building or testing needs.
-# usage: setup.sh build|test|mlx|bindings
+# usage: setup.sh build|test|wayland|mlx|bindings
 set -eu
 
 fail() {
@@ -75,6 +75,11 @@ test)
     cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
     cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
     ;;
+wayland)
+    debian="dbus fonts-dejavu-core foot gnome-shell libegl-mesa0 libgl1-mesa-dri mutter pipewire wireplumber"
+    debian="$debian xdg-desktop-portal xdg-desktop-portal-gnome"
+    mac=
+    ;;
 mlx)
     debian="bindgen build-essential libclang-dev libfmt-dev libopenblas0-pthread python3-venv"
     mac=
@@ -83,7 +88,7 @@ bindings)
     debian="bindgen libclang-dev python3"
     mac=
     ;;
-*) fail "usage: $0 build|test|mlx|bindings" ;;
+*) fail "usage: $0 build|test|wayland|mlx|bindings" ;;
 esac
 
 has cargo || fail "Rust is missing: install it from https://rustup.rs"

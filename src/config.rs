@@ -18,7 +18,7 @@ mod values;
 mod web;
 
 pub use self::{
-    edit::{Edit, EditError, EditedConfig, Keys},
+    edit::{Draft, EditError, Keys, Place},
     file_watcher::{FileWatcher, Save},
     resolved::Config,
     tcp::{Access, TcpSettings},

@@ -1,16 +1,25 @@
 //! The page, the overlays and the metrics: HTTP on loopback, off until it is asked for.
 
+mod alerts;
 mod api;
 mod assets;
+mod correction;
 mod editor;
 mod error;
 mod guard;
+mod keys;
 mod listener;
 mod metrics;
+mod mirrors;
+mod past;
 mod peer;
 mod pictures;
+mod plot;
+mod port;
+mod rules;
 mod site;
 mod tokens;
+mod trial;
 mod values;
 
 use std::sync::Arc;
@@ -29,7 +38,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use self::{error::WebError, listener::Loopback, peer::Peer, site::Site, tokens::Tokens};
+use self::{error::WebError, listener::Loopback, peer::Peer, port::OwnPort, site::Site, tokens::Tokens};
 use crate::{
     config::{Config, WebSettings},
     daemon::{Error, Frontend, Handle},
@@ -76,10 +85,11 @@ impl Frontend for Server {
     fn apply(&mut self, config: &Config) -> BoxFuture<'_, Result<(), String>> {
         let mut state = self.0.lock();
         state.settings.send_replace(config.web.clone());
-        if config.web.port.is_none() && !state.asked {
+        let is_wanted = config.web.port.is_some() || OwnPort::load().is_some_and(|own| own.is_shared);
+        if !is_wanted && !state.asked {
             state.serving = None;
         }
-        let turned_on = config.web.port.map(|_| state.turn_on()).transpose();
+        let turned_on = is_wanted.then(|| state.turn_on()).transpose();
         ready(turned_on.map(drop).map_err(|error| error.to_string())).boxed()
     }
 
@@ -100,8 +110,9 @@ impl State {
         {
             return Ok((port, tokens));
         }
-        let wanted = self.settings.borrow().port.unwrap_or(0);
-        let (listener, port) = Loopback::bind(wanted).map_err(|cause| WebError::Port(wanted, cause))?;
+        let wanted = self.settings.borrow().port;
+        let bound = wanted.map_or_else(OwnPort::bind, Loopback::bind);
+        let (listener, port) = bound.map_err(|cause| WebError::Port(wanted.unwrap_or(0), cause))?;
         let closing = CancellationToken::new();
         let site = Site {
             daemon: self.daemon.clone(),
@@ -109,6 +120,7 @@ impl State {
             port,
             tokens: tokens.clone(),
             closing: closing.clone(),
+            misread: Mutex::default(),
         };
         let server =
             axum::serve(listener, routes(Arc::new(site)).into_make_service_with_connect_info::<Peer>());
@@ -122,14 +134,24 @@ fn routes(site: Arc<Site>) -> Router {
     let for_the_page = Router::new()
         .route("/api/status", get(api::status))
         .route("/api/sources", get(api::sources))
-        .route("/api/history", get(api::history))
-        .route("/api/pause", post(api::pause))
-        .route("/api/picture", get(pictures::source))
+        .route("/api/share", post(api::share))
+        .route("/api/plot", post(plot::serve))
+        .route("/api/readings", get(past::page))
+        .route("/api/readings.csv", get(past::table))
+        .route("/api/picture", post(pictures::source))
         .route("/api/crop", get(pictures::crop))
-        .route("/api/trial", post(editor::trial))
+        .route("/api/misread", post(correction::freeze))
+        .route("/api/teach", post(correction::teach))
+        .route("/api/outlines", post(trial::outlines))
+        .route("/api/find", post(trial::find))
+        .route("/api/trial", post(trial::answer))
         .route("/api/save", post(editor::save))
+        .route("/api/pause", post(editor::pause))
         .route("/api/remove", post(editor::remove))
-        .route("/api/keep-port", post(editor::keep_port))
+        .route("/api/alerts", get(alerts::list).post(alerts::save))
+        .route("/api/alerts/test", post(alerts::test))
+        .route("/api/mirrors", get(mirrors::list).post(mirrors::save))
+        .route("/api/mirrors/test", post(mirrors::test))
         .route_layer(from_fn_with_state(site.clone(), guard::page_token));
     let for_overlays = Router::new()
         .route("/overlay", get(assets::overlay))

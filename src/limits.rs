@@ -34,6 +34,7 @@ pub const MODEL_VOCABULARY: Limit = Limit::new("tokens in a vocabulary", 1 << 20
 pub const CONFIG_BYTES: Limit = Limit::new("bytes in a config file", 4 << 20);
 pub const NAME_BYTES: Limit = Limit::new("bytes in a name", 128);
 pub const TITLE_BYTES: Limit = Limit::new("bytes in the name of a window or display", 1024);
+pub const VIDEO_NAME_BYTES: Limit = Limit::new("bytes in the address of a video", 4096);
 pub const IGNORE_BOXES: Limit = Limit::new("ignore boxes", 64);
 pub const WEB_CONNECTIONS: Limit = Limit::new("connections to the page", 128);
 pub const WEB_REQUEST_BYTES: Limit = Limit::new("bytes in a request from the page", 1 << 20);

@@ -20,6 +20,6 @@ pub use self::{
     memory::Memory,
     reader::{Reader, Unsettled},
     value_reader::ValueReader,
-    written::TeachError,
+    written::{Site, TeachError, all_sites},
 };
 pub use crate::infer::Request;

@@ -13,7 +13,9 @@ use futures::future::join_all;
 use tokio::{sync::watch, task::JoinHandle, time::timeout};
 
 pub use self::{
-    history::{History, HistoryConfig, HistoryError, HistoryFile, HistoryStatus, Query},
+    history::{
+        History, HistoryConfig, HistoryError, HistoryFile, HistoryStatus, Point, Query, Span, numbers,
+    },
     mirror::{MirrorConfig, MirrorStatus, Mirrors},
     trigger::{Action, Headers, Latch, RECHECK, TriggerConfig, TriggerStatus, Triggers, Webhook},
 };

@@ -13,6 +13,7 @@ mod rect_key;
 mod scene;
 mod task;
 mod time;
+mod video;
 mod watch;
 
 pub use self::{
@@ -26,5 +27,6 @@ pub use self::{
     scene::Scene,
     task::Task,
     time::{milliseconds, parse_time, timestamp},
+    video::{StreamUrl, Video},
     watch::{Detail, EVERY, Focus, GateMode, Target, WatchSpec},
 };

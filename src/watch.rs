@@ -112,7 +112,8 @@ impl Watches {
     pub fn change(&self, spec: WatchSpec) -> Result<WatchStatus, WatchError> {
         self.operate(|running| {
             let old = self.0.bus.status_of(&spec.name)?;
-            self.define(running, WatchSpec { name: old.spec.name.clone(), ..spec }, old.from_file)
+            let target = spec.target.unmasked_by(&old.spec.target);
+            self.define(running, WatchSpec { name: old.spec.name.clone(), target, ..spec }, old.from_file)
         })
     }
 
@@ -158,9 +159,9 @@ impl Watches {
 
     /// The thread that captures a target. Its source stays open for as long as the thread is held.
     pub fn capture_thread(&self, target: &Target) -> Result<CaptureThread, WatchError> {
-        let running = self.0.running.lock();
+        let mut running = self.0.running.lock();
         self.0.bus.check_open()?;
-        Ok(running.scheduler.capture_thread(target))
+        Ok(running.scheduler.threads.get(target))
     }
 
     /// Stops all capture and requests. Subscriptions end after the events that they hold.

@@ -12,6 +12,7 @@ use crate::picture::Rect;
 const STEPS: usize = 256;
 const RECTS_IN_A_STEP: usize = 128;
 
+#[derive(Clone)]
 pub struct Changes {
     /// The start of the record. Nothing is known of earlier changes.
     start: Stamp,
@@ -26,7 +27,6 @@ impl Changes {
         Self { start: now, now, steps: VecDeque::new() }
     }
 
-    #[cfg(any(target_os = "macos", test))]
     pub fn now(&self) -> Stamp {
         self.now
     }

@@ -13,6 +13,16 @@ pub struct Exclusions {
     /// Folded parts of titles or app names.
     entries: BTreeSet<String>,
     defaults: bool,
+    pub(super) unfiltered: Unfiltered,
+}
+
+/// What becomes of a display from which excluded windows cannot be kept out, with the strictest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unfiltered {
+    Refuse,
+    /// The user picks a window in place of the main display.
+    OfferWindows,
+    Allow,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -22,19 +32,31 @@ pub struct BlankEntry;
 /// The default list alone.
 impl Default for Exclusions {
     fn default() -> Self {
-        Self { entries: BTreeSet::new(), defaults: true }
+        Self { entries: BTreeSet::new(), defaults: true, unfiltered: Unfiltered::Refuse }
     }
 }
 
 impl Exclusions {
     pub fn new(entries: &[impl AsRef<str>], defaults: bool) -> Result<Self, BlankEntry> {
         let entries: BTreeSet<_> = entries.iter().map(|entry| fold(entry.as_ref())).collect();
-        if entries.contains("") { Err(BlankEntry) } else { Ok(Self { entries, defaults }) }
+        if entries.contains("") { Err(BlankEntry) } else { Ok(Self { entries, defaults, ..Self::default() }) }
+    }
+
+    pub(super) fn none() -> Self {
+        Self { defaults: false, ..Self::default() }
+    }
+
+    pub fn where_unfiltered(self, unfiltered: Unfiltered) -> Self {
+        Self { unfiltered, ..self }
     }
 
     /// Excludes whatever either does.
     pub fn union(&self, other: &Self) -> Self {
-        Self { entries: &self.entries | &other.entries, defaults: self.defaults || other.defaults }
+        Self {
+            entries: &self.entries | &other.entries,
+            defaults: self.defaults || other.defaults,
+            unfiltered: self.unfiltered.min(other.unfiltered),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {

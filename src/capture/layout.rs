@@ -9,11 +9,14 @@ pub struct Layout {
     pub bounds: Rect,
     /// The windows from front to back, without the excluded ones. A window as a source holds itself alone.
     pub windows: Vec<(Names, Rect)>,
+    /// Whether the pixels of a still scene differ from frame to frame.
+    pub is_noisy: bool,
 }
 
 impl Layout {
     pub fn new(bounds: Rect, windows: impl IntoIterator<Item = (Names, Rect)>) -> Self {
-        Self { bounds, windows: windows.into_iter().filter(|(_, rect)| rect.touches(bounds)).collect() }
+        let windows = windows.into_iter().filter(|(_, rect)| rect.touches(bounds)).collect();
+        Self { bounds, windows, is_noisy: false }
     }
 
     /// The window that a part of the source shows. For all of the source it is the one in front.

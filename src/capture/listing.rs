@@ -1,4 +1,4 @@
-//! The displays and windows that can be watched.
+//! The displays, windows and video devices that can be watched.
 
 use crate::picture::Rect;
 
@@ -8,6 +8,9 @@ pub struct Listing {
     pub displays: Vec<Display>,
     /// The windows, without the excluded ones.
     pub windows: Vec<Window>,
+    pub devices: Vec<Device>,
+    /// Whether there are other displays and windows, which the user picks in the desktop's own dialog.
+    pub has_picker: bool,
     /// Sentences on what this system cannot capture.
     pub notes: Vec<String>,
 }
@@ -32,4 +35,12 @@ pub struct Window {
     pub bounds: Rect,
     /// False when it is minimised or on another desktop.
     pub visible: bool,
+}
+
+/// A camera or capture card.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Device {
+    /// The value for a watch's `video`.
+    pub video: String,
+    pub name: String,
 }

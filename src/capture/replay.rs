@@ -1,24 +1,47 @@
 //! Frames from a recording: a folder of images, one image, or a video.
 
-mod frame;
 #[cfg(test)]
 mod tests;
-mod video;
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use image::ImageFormat;
 
-pub use self::frame::{Frame, ReplayError};
-use self::video::Video;
-use crate::{limits, picture::Picture};
+use super::ffmpeg::{Decoder, Frame, Input};
+use crate::{
+    limits,
+    os::child,
+    picture::{DecodeError, Picture},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReplayError {
+    #[error("cannot read {path:?}: {cause}")]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("cannot read {path:?}: {cause}")]
+    Image { path: PathBuf, cause: DecodeError },
+    #[error("{0:?} holds no PNG, JPEG, WebP, BMP, GIF or TIFF file; name the folder that has the frames")]
+    NoImages(PathBuf),
+    #[error("cannot start ffmpeg, which reads videos: {0}; install it, or replay a folder of images")]
+    NoFfmpeg(io::Error),
+    #[error("cannot read {path:?} as a video: {cause}")]
+    Video { path: PathBuf, cause: String },
+}
 
 /// Yields a recording's frames in order, reading each only when it is asked for.
-pub struct Replay(Box<dyn Iterator<Item = Result<Frame, ReplayError>> + Send>);
+pub struct Replay {
+    frames: Box<dyn Iterator<Item = Result<Frame, ReplayError>> + Send>,
+    length: Length,
+}
+
+enum Length {
+    Known(Duration),
+    OfVideo(Input),
+}
 
 impl Replay {
     /// `every` is the time between frames. Without it a video keeps its own rate, and images lie a
@@ -30,13 +53,39 @@ impl Replay {
         } else if is_image(path) {
             vec![path.to_owned()]
         } else {
-            return Ok(Self(Box::new(Video::open("ffmpeg", path, every)?)));
+            return Self::of_video(path.to_owned(), every);
         };
         let every = every.unwrap_or(Duration::from_secs(1));
+        let length = Length::Known(every.saturating_mul(files.len() as u32));
         let frames = files.into_iter().zip(0..).map(move |(file, index)| {
             Ok(Frame { picture: read_image(&file)?, offset: every.saturating_mul(index) })
         });
-        Ok(Self(Box::new(frames)))
+        Ok(Self { frames: Box::new(frames), length })
+    }
+
+    fn of_video(path: PathBuf, every: Option<Duration>) -> Result<Self, ReplayError> {
+        // Rounding up picks the frame that is showing at each tick, never a later one.
+        let sampling = every.map(|every| format!("fps=1000000/{}:round=up", every.as_micros().max(1)));
+        let input = Input::file(&path);
+        let frames = Decoder::start(&input, sampling).map_err(ReplayError::NoFfmpeg)?.map(move |frame| {
+            frame.map_err(|cause| ReplayError::Video { path: path.clone(), cause: cause.to_string() })
+        });
+        Ok(Self { frames: Box::new(frames), length: Length::OfVideo(input) })
+    }
+
+    /// How long the recording is. For a video this runs ffprobe, which may be missing or not know.
+    pub fn length(&self) -> Option<Duration> {
+        let input = match &self.length {
+            Length::Known(length) => return Some(*length),
+            Length::OfVideo(input) => input,
+        };
+        let mut ffprobe = child::command("ffprobe");
+        ffprobe
+            .args(&input.options)
+            .args(["-show_entries", "format=duration", "-of", "csv=p=0"])
+            .arg(&input.name);
+        let seconds = String::from_utf8(ffprobe.output().ok()?.stdout).ok()?.trim().parse().ok()?;
+        Duration::try_from_secs_f64(seconds).ok()
     }
 }
 
@@ -44,7 +93,7 @@ impl Iterator for Replay {
     type Item = Result<Frame, ReplayError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next()
+        self.frames.next()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Capture from a window system that pushes frames, as macOS does. Every decision is made here, behind the
 //! [`System`] trait, so that it is tested on any machine.
 
-mod feed;
+mod area;
+mod look;
 mod permission;
-mod pixels;
 mod plan;
 mod source;
 mod survey;
@@ -17,9 +17,9 @@ use parking_lot::Mutex;
 
 use self::source::StreamedSource;
 pub use self::{
-    feed::{End, Feed, Frame},
+    area::{Area, Shape},
+    look::{Feed, stopped_by_user},
     permission::denied,
-    pixels::{Area, Pixels, Shape, crop_bgra},
     plan::{Content, Plan},
     survey::{Monitor, Pane, Survey},
     system::System,

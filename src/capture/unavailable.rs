@@ -10,9 +10,15 @@ pub struct Unavailable {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
-    /// The window system cannot be reached.
+    /// A stream has been opened, and its first frame is yet to come.
+    Connecting,
+    /// The desktop is asking the user what to share.
+    AwaitingConsent,
+    /// A stream or a file has ended.
+    Ended,
+    /// The window system or the stream cannot be reached.
     Disconnected,
-    /// The window system does not answer.
+    /// The window system does not answer, or the stream has frozen.
     Stalled,
     PermissionDenied,
     /// The user stopped the capture from the system's own controls.
@@ -32,6 +38,11 @@ pub enum State {
 }
 
 impl State {
+    /// Whether a picture is on its way, so that it is worth looking again soon.
+    pub fn is_starting(self) -> bool {
+        matches!(self, Self::Connecting | Self::AwaitingConsent)
+    }
+
     pub fn because(self, message: impl Into<String>) -> Unavailable {
         Unavailable { state: self, message: message.into() }
     }

@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 
 use self::{
     address::Address,
-    error::{Error, WAYLAND},
+    error::Error,
     geometry::{rect, rects},
     grabber::Grabber,
     link::Link,
@@ -82,7 +82,6 @@ impl X11Screen {
             visible: client.visible,
         });
         let notes = [
-            (server.xwayland, WAYLAND),
             (
                 !server.composite,
                 "this X server lacks Composite or DAMAGE, so a covered window cannot be read",
@@ -94,6 +93,7 @@ impl X11Screen {
             displays: if server.xwayland { Vec::new() } else { server.displays()? },
             windows: windows.collect(),
             notes: notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned()).collect(),
+            ..Listing::default()
         })
     }
 }
@@ -113,5 +113,9 @@ impl Screen for X11Screen {
 
     fn exclude(&self, exclusions: &Exclusions) {
         *self.exclusions.lock() = exclusions.clone();
+    }
+
+    fn is_under_wayland(&self) -> bool {
+        self.link.lock().is_under_wayland
     }
 }

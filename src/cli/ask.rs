@@ -35,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     region: RegionFlags,
     /// A whole conversation in OpenAI's JSON form, or - for standard input
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["question", "images", "watch", "window", "display", "rect"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["question", "images", "watch", "window", "display", "video", "rect"])]
     messages: Option<PathBuf>,
     #[command(flatten)]
     answer: AnswerFlags,

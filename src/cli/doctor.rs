@@ -14,6 +14,7 @@ use crate::{
     draw,
     infer::{BaseUrl, Infer, InferSettings, ModelState, Origin, Query, Request},
     ocr::{OcrChoice, OcrLoader},
+    os::child,
     picture::Picture,
     proto::GetStatusRequest,
     read::Reader,
@@ -63,7 +64,14 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     let config = args.config.load();
     report.add("config", config.as_ref().map(describe).map_err(explain))?;
     report.add("daemon", daemon(common).await)?;
-    report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
+    let watches = config.as_ref().map_or(&[][..], |config| &config.watches);
+    let videos = watches.iter().filter(|watch| watch.target.is_video()).count();
+    if videos == 0 || videos < watches.len() {
+        report.add("capture", tokio::task::spawn_blocking(capture).await?)?;
+    }
+    if videos > 0 {
+        report.add("video", ffmpeg())?;
+    }
     if let Ok(config) = config {
         report.add("ocr", check_ocr(&config).await)?;
         match config.infer.remote.url.clone() {
@@ -95,12 +103,22 @@ async fn daemon(common: &Common) -> Finding {
 fn capture() -> Finding {
     let screen = capture::system_screen();
     let listing = screen.list().map_err(|why| why.message)?;
-    let grab = screen.open(&Target::MainDisplay).grab(&[Region::default()]);
-    if let [Shot::Unavailable(why)] = grab.shots.as_slice() {
+    // Under Wayland a grab would open a dialog.
+    if !listing.has_picker
+        && let [Shot::Unavailable(why)] =
+            &screen.open(&Target::MainDisplay).grab(&[Region::default()]).shots[..]
+    {
         return Err(why.message.clone());
     }
     let found = format!("{} displays and {} windows", listing.displays.len(), listing.windows.len());
     Ok([found].into_iter().chain(listing.notes).collect::<Vec<_>>().join(". "))
+}
+
+fn ffmpeg() -> Finding {
+    let version = child::command("ffmpeg").arg("-version").output();
+    let version =
+        version.map_err(|cause| format!("cannot start ffmpeg: {cause}; install version 5.1 or later"))?;
+    Ok(String::from_utf8_lossy(&version.stdout).split(" Copyright").next().unwrap_or_default().to_owned())
 }
 
 async fn check_ocr(config: &Config) -> Finding {

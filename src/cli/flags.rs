@@ -9,5 +9,5 @@ pub use self::{
     answer::{AnswerFlags, TypeFlags},
     config::{ConfigFlags, ModelFlags},
     count::count,
-    watch::{RegionFlags, WatchFlags, WatchName},
+    watch::{RegionFlags, WatchFlags, WatchName, WatchRect, watch_rect},
 };

@@ -5,34 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use console::style;
 use jiff::{Timestamp, tz::TimeZone};
-use serde_json::Value;
 
 use super::{
     common::Common,
     events, output,
     past::{self, HistorySource},
 };
-use crate::wire::json;
-use crate::{proto::Reading, sink::Query};
-
-/// The keys of a reading's JSON.
-const COLUMNS: [&str; 15] = [
-    "id",
-    "watch",
-    "frame",
-    "captured_at",
-    "text",
-    "value",
-    "served_by",
-    "latency_ms",
-    "confidence",
-    "stale",
-    "truncated",
-    "overtaken",
-    "rect",
-    "title",
-    "app",
-];
+use crate::{
+    proto::Reading,
+    sink::Query,
+    wire::{csv, json},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -78,7 +61,7 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     }
     let mut page = past.query(query.clone()).await?;
     if args.csv {
-        output::write(csv([COLUMNS.map(str::to_owned)])?)?;
+        output::write(csv::header(&csv::COLUMNS))?;
     }
     if page.is_empty() {
         output::note("no readings were found");
@@ -86,7 +69,11 @@ pub async fn run(args: Args, common: &Common) -> Result<()> {
     while let Some(last) = page.last() {
         query.after_id = last.id;
         if args.csv {
-            output::write(csv(page.iter().map(cells))?)?;
+            output::write(
+                page.iter()
+                    .map(|reading| csv::row(&csv::COLUMNS, &json::reading(reading)))
+                    .collect::<String>(),
+            )?;
         } else if common.json {
             page.iter().try_for_each(|reading| output::json(&json::reading(reading)))?;
         } else {
@@ -131,48 +118,4 @@ fn lines(page: &[Reading]) -> Result<()> {
             style(if reading.overtaken { "  (overtaken)" } else { "" }).dim(),
         ))
     })
-}
-
-fn csv(rows: impl IntoIterator<Item = [String; COLUMNS.len()]>) -> Result<String> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-    Ok(String::from_utf8(writer.into_inner()?)?)
-}
-
-fn cells(reading: &Reading) -> [String; COLUMNS.len()] {
-    let object = json::reading(reading);
-    COLUMNS.map(|column| match &object[column] {
-        Value::Null => String::new(),
-        Value::Number(number) => number.to_string(),
-        other => defuse(&crate::value::plain(other)),
-    })
-}
-
-/// Puts an apostrophe before whatever a spreadsheet could take for a formula. That can start in
-/// mid-text, for one that splits cells at semicolons or tabs.
-fn defuse(text: &str) -> String {
-    let (mut safe, mut may_start_cell) = (String::new(), true);
-    for letter in output::paragraphs(text).chars() {
-        if may_start_cell && "=+-@＝＋－＠".contains(letter) {
-            safe.push('\'');
-        }
-        let leads = letter.is_whitespace() || letter == '"';
-        may_start_cell = matches!(letter, ';' | '\t' | '\n') || may_start_cell && leads;
-        safe.push(letter);
-    }
-    safe
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_never_starts_a_formula() {
-        for (text, safe) in
-            [("=1+1", "'=1+1"), (" @a", " '@a"), ("a;-1", "a;'-1"), ("a\n+1", "a\n'+1"), ("a - b", "a - b")]
-        {
-            assert_eq!(defuse(text), safe);
-        }
-    }
 }

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::{common::Common, output};
-use crate::wire::json;
 use crate::{
     capture,
     config::Config,
     proto::{ListSourcesRequest, Rect, Sources},
+    wire::json,
 };
 
 pub async fn run(common: &Common) -> Result<()> {
@@ -23,7 +23,8 @@ pub async fn run(common: &Common) -> Result<()> {
     };
     if common.json {
         let displays = sources.displays.iter().map(json::display);
-        displays.chain(sources.windows.iter().map(json::window)).try_for_each(|line| output::json(&line))?;
+        let others = sources.windows.iter().map(json::window).chain(sources.devices.iter().map(json::device));
+        displays.chain(others).try_for_each(|line| output::json(&line))?;
     } else {
         tables(&sources)?;
     }
@@ -38,6 +39,13 @@ fn tables(sources: &Sources) -> Result<()> {
     });
     output::table(["display", "name", "size", ""], displays)?;
     output::line("")?;
+    if !sources.devices.is_empty() {
+        output::table(
+            ["video", "name"],
+            sources.devices.iter().map(|it| [it.video.clone(), it.name.clone()]),
+        )?;
+        output::line("")?;
+    }
     if sources.windows.is_empty() {
         return output::line("no windows");
     }

@@ -14,7 +14,7 @@ use super::{
 use crate::{capture, config::Config, proto::Image};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("subject").args(["image", "watch", "window", "display"]).required(true))]
+#[command(group = clap::ArgGroup::new("subject").args(["image", "watch", "window", "display", "video"]).required(true))]
 pub struct Subject {
     /// An image file, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "rect")]

@@ -14,10 +14,10 @@ use std::{
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use toml_edit::Value;
 
-pub use self::error::EditError;
-use self::splice::Place;
+pub use self::{error::EditError, splice::Place};
 use super::{
     error::ConfigError,
+    file_watcher::Save,
     load::{decode, read_bytes},
     resolved::Config,
 };
@@ -29,24 +29,18 @@ use crate::{
 /// `None` takes a key out.
 pub type Keys = Vec<(&'static str, Option<Value>)>;
 
-pub enum Edit {
-    AddWatch(Keys),
-    ChangeWatch(String, Keys),
-    RemoveWatch(String),
-    SetWebPort(u16),
-}
-
-/// The text of a valid config that is yet to be saved.
-pub struct EditedConfig {
+/// A config file's text while it is edited.
+pub struct Draft {
     path: PathBuf,
-    text: String,
+    pub text: String,
     byte_order_mark: Option<&'static Encoding>,
-    pub config: Config,
+    /// The config before any edit.
+    pub saved: Config,
 }
 
-impl EditedConfig {
-    /// Edits the named file, or else the one at the default place, which alone may be missing.
-    pub fn new(named: Option<&Path>, edit: Edit) -> Result<Self, EditError> {
+impl Draft {
+    /// Opens the named file, or else the one at the default place, which alone may be missing.
+    pub fn open(named: Option<&Path>) -> Result<Self, EditError> {
         let path =
             named.map_or_else(paths::config_file, path::absolute).map_err(ConfigError::NoDefaultPlace)?;
         let bytes = match read_bytes(&path) {
@@ -57,19 +51,75 @@ impl EditedConfig {
             }
             read => read?,
         };
-        let old = decode(&bytes, &path)?;
-        let text = edit.apply(&old, &Config::parse(&old, &path)?)?;
-        let config = Config::parse(&text, &path).map_err(|error| match error {
-            ConfigError::Invalid { problem, .. } => EditError::Refused(problem),
-            other => other.into(),
-        })?;
+        let text = decode(&bytes, &path)?;
         let byte_order_mark = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-        Ok(Self { path, text, byte_order_mark, config })
+        Ok(Self { saved: Config::parse(&text, &path)?, path, text, byte_order_mark })
     }
 
-    /// Saves atomically: a reader finds the old file or the new one, even after a power cut.
-    pub fn save(self) -> Result<(), EditError> {
-        replace(&self.path, &self.bytes()).map_err(|cause| EditError::Unwritable(self.path, cause))
+    /// An empty file in the place of the named one, in which keys can be checked without the rest of it.
+    pub fn blank(named: Option<&Path>) -> Result<Self, EditError> {
+        let path =
+            named.map_or_else(paths::config_file, path::absolute).map_err(ConfigError::NoDefaultPlace)?;
+        Ok(Self { saved: Config::parse("", &path)?, path, text: String::new(), byte_order_mark: None })
+    }
+
+    /// Sets keys of a table. If there is no such table, it is added at the end.
+    pub fn set(&mut self, place: Place, keys: Keys) -> Result<(), EditError> {
+        let text = splice::ensure(&self.text, place)?;
+        self.text =
+            keys.into_iter().try_fold(text, |text, (key, value)| splice::set(&text, place, key, value))?;
+        Ok(())
+    }
+
+    pub fn remove(&mut self, place: Place) -> Result<(), EditError> {
+        self.text = splice::remove(&self.text, place)?;
+        Ok(())
+    }
+
+    /// Sets keys of the watch that has this name, or of a new one. Its triggers and mirrors follow a new name.
+    pub fn set_watch(&mut self, name: Option<&str>, keys: Keys) -> Result<(), EditError> {
+        let new_name = keys.iter().find(|(key, _)| *key == "name").and_then(|(_, name)| name.clone());
+        for place in name.filter(|_| new_name.is_some()).map(|name| self.dependents(name)).unwrap_or_default()
+        {
+            self.set(place, vec![("watch", new_name.clone())])?;
+        }
+        let index = name.map_or(Ok(self.saved.watches.len()), |name| self.index_of(name))?;
+        self.set(Place("watch", index), keys)
+    }
+
+    /// Removes a watch with its triggers and mirrors.
+    pub fn remove_watch(&mut self, name: &str) -> Result<(), EditError> {
+        let places = [Place("watch", self.index_of(name)?)].into_iter().chain(self.dependents(name));
+        places.rev().try_for_each(|place| self.remove(place))
+    }
+
+    fn index_of(&self, name: &str) -> Result<usize, EditError> {
+        let index = self.saved.watches.iter().position(|watch| watch.name == name);
+        index.ok_or_else(|| EditError::Refused(format!("the config file has no watch named {name:?}")))
+    }
+
+    fn dependents(&self, name: &str) -> Vec<Place> {
+        let triggers =
+            self.saved.triggers.iter().enumerate().map(|(at, it)| (Place("trigger", at), &it.watch));
+        let mirrors = self.saved.mirrors.iter().enumerate().map(|(at, it)| (Place("mirror", at), &it.watch));
+        triggers.chain(mirrors).filter(|(_, watch)| *watch == name).map(|(place, _)| place).collect()
+    }
+
+    /// The config that the text now gives.
+    pub fn check(&self) -> Result<Config, EditError> {
+        Config::parse(&self.text, &self.path).map_err(|error| match error {
+            ConfigError::Invalid { problem, .. } => EditError::Refused(problem),
+            other => other.into(),
+        })
+    }
+
+    /// Saves a valid config atomically: a reader finds the old file or the new one, even after a power cut.
+    pub fn save(self) -> Result<Config, EditError> {
+        let config = self.check()?;
+        replace(&self.path, &self.bytes())
+            .map_err(|cause| EditError::Unwritable(self.path.clone(), cause))?;
+        Save::of(self.path).mark_as_ours();
+        Ok(config)
     }
 
     fn bytes(&self) -> Vec<u8> {
@@ -82,24 +132,6 @@ impl EditedConfig {
         } else {
             marked.into_bytes()
         }
-    }
-}
-
-impl Edit {
-    fn apply(self, text: &str, config: &Config) -> Result<String, EditError> {
-        let find = |name: &str| {
-            let index = config.watches.iter().position(|watch| watch.name == name);
-            let missing = || EditError::Refused(format!("the config file has no watch named {name:?}"));
-            index.map(Place::Watch).ok_or_else(missing)
-        };
-        let (place, keys) = match self {
-            Self::AddWatch(keys) => (Place::Watch(config.watches.len()), keys),
-            Self::ChangeWatch(name, keys) => (find(&name)?, keys),
-            Self::RemoveWatch(name) => return splice::remove(text, find(&name)?),
-            Self::SetWebPort(port) => (Place::Web, vec![("port", Some(i64::from(port).into()))]),
-        };
-        let text = splice::ensure(text, place)?;
-        keys.into_iter().try_fold(text, |text, (key, value)| splice::set(&text, place, key, value))
     }
 }
 

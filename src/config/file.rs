@@ -20,12 +20,12 @@ use super::{
     web::RawWeb,
 };
 use crate::{
-    capture::Exclusions,
+    capture::{Exclusions, Unfiltered},
     infer::{CacheBudgets, InferSettings},
     limits,
     model::{EngineKind, ModelChoice},
     ocr::OcrChoice,
-    spec::{KeyError, WatchKeys, WatchSpec, count, one_of, parse_time},
+    spec::{KeyError, Video, WatchKeys, WatchSpec, count, one_of, parse_time},
 };
 
 const ENGINES: [(&str, EngineKind); 2] = [("llama", EngineKind::Llama), ("mlx", EngineKind::Mlx)];
@@ -44,6 +44,7 @@ pub(super) struct RawConfig {
     unload_after: Option<String>,
     exclude: Vec<String>,
     default_exclude: Option<bool>,
+    allow_unfiltered: bool,
     cache: RawCache,
     remote: RawRemote,
     web: RawWeb,
@@ -85,9 +86,10 @@ impl RawConfig {
             ..self.infer(path, budgets).map_err(|error| (Table::Top, error))?
         };
         let exclude = Exclusions::new(&self.exclude, self.default_exclude.unwrap_or(true))
-            .map_err(|blank| (Table::Top, KeyError::new("exclude", blank)))?;
+            .map_err(|blank| (Table::Top, KeyError::new("exclude", blank)))?
+            .where_unfiltered(if self.allow_unfiltered { Unfiltered::Allow } else { Unfiltered::Refuse });
         let ocr = self.ocr(path).map_err(|error| (Table::Top, error))?;
-        let watches = watches(self.watch)?;
+        let watches = watches(self.watch, path)?;
         Ok(Config {
             path: Some(path.to_owned()),
             infer,
@@ -162,12 +164,15 @@ fn unload_after(text: &str) -> Result<Option<Duration>, KeyError> {
     }
 }
 
-fn watches(raw: Vec<WatchKeys>) -> Result<Vec<WatchSpec>, (Table, KeyError)> {
+fn watches(raw: Vec<WatchKeys>, config: &Path) -> Result<Vec<WatchSpec>, (Table, KeyError)> {
     limits::WATCHES
         .check(raw.len())
         .map_err(|over| (Table::Nth("watch", over.limit.most), KeyError::new("watch", over)))?;
     let mut names = HashSet::new();
-    let mut resolve = |raw: WatchKeys| {
+    let mut resolve = |mut raw: WatchKeys| {
+        if let Some(video) = raw.video.as_mut().filter(|video| Video::is_path(video)) {
+            *video = values::file("video", video.trim(), config)?.display().to_string();
+        }
         let watch = raw.resolve()?;
         if !names.insert(watch.name.clone()) {
             return Err(KeyError::new("name", format!("an earlier watch is also named {:?}", watch.name)));

@@ -10,11 +10,15 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio::{task::spawn_blocking, time::sleep};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// How long a file must stay the same. An editor may empty it first, and an empty config is valid.
 const SETTLE: Duration = Duration::from_millis(200);
+
+/// The last save that this process made.
+static OURS: Mutex<Option<Version>> = Mutex::new(None);
 
 pub struct FileWatcher {
     path: PathBuf,
@@ -58,6 +62,15 @@ pub struct Save {
 impl Save {
     pub fn of(path: PathBuf) -> Self {
         Self { version: version(&path), path }
+    }
+
+    pub(super) fn mark_as_ours(self) {
+        *OURS.lock() = self.version;
+    }
+
+    /// Whether the page made this save, which is then known to be complete.
+    pub fn is_ours(&self) -> bool {
+        self.version.is_some() && self.version == *OURS.lock()
     }
 
     /// A pipe that has been read counts as empty.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{tcp::TcpSettings, web::WebSettings};
 use crate::{
-    capture::Exclusions,
+    capture::{Exclusions, Unfiltered},
     infer::InferSettings,
     ocr::OcrChoice,
     sink::{HistoryConfig, MirrorConfig, SinkSettings, TriggerConfig},
@@ -42,7 +42,7 @@ impl Default for Config {
             path: None,
             infer: InferSettings::default(),
             ocr: OcrChoice::default(),
-            exclude: Exclusions::default(),
+            exclude: Exclusions::default().where_unfiltered(Unfiltered::OfferWindows),
             watches: vec![WatchSpec::whole_screen()],
             triggers: Vec::new(),
             mirrors: Vec::new(),

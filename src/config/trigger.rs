@@ -28,6 +28,7 @@ pub(super) struct RawTrigger {
     cooldown: Option<String>,
     run: Option<Vec<String>>,
     post: Option<String>,
+    notify: bool,
     /// Any value, since serde's error for one of the wrong type would quote it.
     headers: Option<toml::Value>,
     retries: Option<usize>,
@@ -77,9 +78,13 @@ impl RawTrigger {
 
     fn action(&self, config: &Path) -> Result<Action, KeyError> {
         match (self.run.as_deref(), &self.post) {
+            (Some(_), _) | (_, Some(_)) if self.notify => {
+                Err(KeyError::new("notify", "a trigger has one of `run`, `post` and `notify`"))
+            }
             (Some(_), Some(_)) => Err(KeyError::new("post", "a trigger has `run` or `post`, not both")),
             (_, None) if self.headers.is_some() => Err(KeyError::new("headers", "goes only with `post`")),
             (_, None) if self.retries.is_some() => Err(KeyError::new("retries", "goes only with `post`")),
+            (None, None) if self.notify => Ok(Action::Notify),
             (Some([program, args @ ..]), None) if !program.trim().is_empty() => Ok(Action::Run {
                 // A bare name is looked up in PATH.
                 program: if program.contains('/') {

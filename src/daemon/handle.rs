@@ -13,7 +13,7 @@ use crate::{
     capture::{Listing, Screen},
     events::Bus,
     infer::Infer,
-    picture::Rect,
+    picture::{Picture, Rect},
     read::{Memory, Reader},
     sink::Sinks,
     spec::Target,
@@ -61,12 +61,16 @@ impl Handle {
         Ok(View { scene: is_whole.then(|| crop.scene()), crop, memory, changed_at: None })
     }
 
-    /// Tells a watch what its region says now. Returns all the characters that it has been taught.
-    pub async fn teach(&self, name: &str, text: String) -> Result<String, Error> {
+    /// Tells a watch what a picture of its region says, by default one taken now. Returns all the characters that
+    /// it has been taught.
+    pub async fn teach(&self, name: &str, picture: Option<Picture>, text: String) -> Result<String, Error> {
         let (question, memory) =
             (self.bus.status_of(name)?.spec.question.clone(), self.watches.memory(name)?);
-        let taught =
-            self.reader.teach(question, memory, self.watches.crop(name).await?.picture, text).await?;
+        let picture = match picture {
+            Some(picture) => picture,
+            None => self.watches.crop(name).await?.picture,
+        };
+        let taught = self.reader.teach(question, memory, picture, text).await?;
         self.watches.read_again(name);
         Ok(taught)
     }

@@ -96,7 +96,8 @@ impl<'a, H: Host> Supervisor<'a, H> {
                 // What the file adds to `exclude` need not wait.
                 let both = self.config.exclude.union(&new.exclude);
                 self.daemon.handle.screen.exclude(&both);
-                removes = both != new.exclude || new.triggers.len() < self.config.triggers.len();
+                removes =
+                    both != new.exclude || new.triggers.len() < self.config.triggers.len() && !save.is_ours();
             }
             if let Some(process) = save.writer().await {
                 if reported.replace(process) != Some(process) {
@@ -201,7 +202,7 @@ impl<'a, H: Host> Supervisor<'a, H> {
 
     /// Why the screen may not be captured. A daemon that only answers questions needs no permission.
     async fn missing_permission(&self) -> Option<String> {
-        if self.config.watches.iter().all(|watch| watch.paused) {
+        if self.config.watches.iter().all(|watch| watch.paused || watch.target.is_video()) {
             return None;
         }
         match self.daemon.handle.sources().await {

@@ -125,7 +125,7 @@ impl Glanced for Service {
     async fn teach(&self, request: Request<proto::TeachRequest>) -> Reply<proto::TeachResponse> {
         let proto::TeachRequest { name, lesson } = request.into_inner();
         let characters = match lesson {
-            Some(Lesson::Text(text)) => self.daemon.teach(&name, text).await,
+            Some(Lesson::Text(text)) => self.daemon.teach(&name, None, text).await,
             Some(Lesson::Forget(true)) => self.daemon.forget_font(&name).await.map(|()| String::new()),
             _ => Err(Error::invalid("give the `text` that the region shows, or set `forget`")),
         };

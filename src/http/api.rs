@@ -1,71 +1,50 @@
-//! The status, sources and history, in JSON for the page.
+//! The status and the sources, in JSON for the page.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use axum::{
-    Json,
-    extract::{Query, State},
-};
-use jiff::Timestamp;
-use serde::Deserialize;
+use axum::{Json, extract::State};
 use serde_json::{Value, json};
 
-use super::{error::Reply, site::Site};
+use super::{error::Reply, keys, port::OwnPort, site::Site};
 use crate::{
-    sink,
-    spec::{Reading, timestamp},
+    daemon::Error,
+    sink::{Action, TriggerStatus},
+    spec::timestamp,
     wire::json,
 };
-
-/// The most readings in a plot.
-const PLOTTED: usize = 2000;
-/// How many readings to look through for the one that held at some time. Up to two can be overtaken.
-const LOOK_BACK: usize = 3;
 
 pub async fn status(State(site): State<Arc<Site>>) -> Reply<Json<Value>> {
     let mut status = json::status(&(&site.daemon).into(), "");
     status["overlay_token"] = site.tokens.overlay.reveal().into();
-    status["lasting_port"] = (site.settings.borrow().port == Some(site.port)).into();
+    for watch in status["watches"].as_array_mut().into_iter().flatten() {
+        watch["keys"] = site.running(watch["name"].as_str()).map(|spec| keys::of_watch(&spec)).into();
+    }
+    let notices =
+        site.daemon.sinks.triggers.status().into_iter().filter(|it| it.action == Action::Notify.to_string());
+    let notice = |it: TriggerStatus| json!({"watch": it.watch, "condition": it.condition, "value": it.last_value, "at": it.last_fired_at.and_then(timestamp)});
+    status["notices"] = notices.map(notice).collect();
     Ok(Json(status))
 }
 
 pub async fn sources(State(site): State<Arc<Site>>) -> Reply<Json<Value>> {
-    Ok(Json(json::sources(&site.daemon.sources().await?.into())))
-}
-
-#[derive(Deserialize)]
-pub struct Span {
-    watch: String,
-    seconds: u32,
-}
-
-/// The newest readings of the span, oldest first, from the one that held when it began.
-///
-/// Overtaken readings are left out. They are stored after newer ones, and were never the watch's value.
-pub async fn history(State(site): State<Arc<Site>>, Query(span): Query<Span>) -> Reply<Json<Value>> {
-    let start = Timestamp::now().checked_sub(Duration::from_secs(span.seconds.into())).ok();
-    let newest = |since, until, limit| {
-        let watches = vec![span.watch.clone()];
-        let query = sink::Query { watches, since, until, limit, newest_first: true, ..Default::default() };
-        site.daemon.sinks.history.query(query)
-    };
-    let mut readings = newest(start, None, PLOTTED).await?;
-    if readings.len() < PLOTTED {
-        readings.extend(newest(None, start, LOOK_BACK).await?.into_iter().find(|reading| !reading.overtaken));
+    let listing = site.daemon.sources().await?;
+    let matches = listing.lasting_matches();
+    let mut sources = json::sources(&listing.into());
+    for (window, lasting) in sources["windows"].as_array_mut().into_iter().flatten().zip(matches) {
+        window["match"] = lasting.into();
     }
-    readings.retain(|reading| !reading.overtaken);
-    let point =
-        |reading: &Reading| json!({"captured_at": timestamp(reading.captured_at), "value": reading.value});
-    Ok(Json(readings.iter().rev().map(point).collect()))
+    Ok(Json(sources))
 }
 
-#[derive(Deserialize)]
-pub struct Pause {
-    watch: String,
-    paused: bool,
-}
-
-pub async fn pause(State(site): State<Arc<Site>>, Json(Pause { watch, paused }): Json<Pause>) -> Reply<()> {
-    site.daemon.watches.set_paused(&watch, paused)?;
+/// Makes this port last, since the page is about to show an overlay's address.
+pub async fn share(State(site): State<Arc<Site>>) -> Reply<()> {
+    if site.settings.borrow().port != Some(site.port) {
+        let kept = OwnPort { port: site.port, is_shared: true }.save();
+        kept.map_err(|cause| {
+            Error::Precondition(format!(
+                "this address ends with the daemon, as its port cannot be stored: {cause}"
+            ))
+        })?;
+    }
     Ok(())
 }

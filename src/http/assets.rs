@@ -24,10 +24,11 @@ macro_rules! files {
 
 const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml" => ["icon.svg"],
-    CSS => ["base.css", "cards.css", "dialogs.css", "overlay.css"],
+    CSS => ["base.css", "cards.css", "dialogs.css", "editor.css", "overlay.css"],
     "text/javascript; charset=utf-8" => [
-        "api.js", "card.js", "crop.js", "dom.js", "editor.js", "format.js", "live.js", "loupe.js", "main.js",
-        "overlay.js", "plot.js", "region.js", "share.js", "stage.js",
+        "alerts.js", "api.js", "card.js", "correction.js", "crop.js", "dom.js", "editor.js", "fields.js", "format.js",
+        "live.js", "loupe.js", "main.js", "notices.js", "outlines.js", "overlay.js", "past.js", "plot.js", "problems.js",
+        "region.js", "share.js", "source.js", "stage.js", "trial.js",
     ],
 };
 

@@ -1,110 +1,76 @@
-//! Trying and saving what the page's editor holds. A save takes effect as any other does: the
-//! daemon notices the file, and reloads it.
+//! Saving, pausing and removing a watch.
 
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
-use tokio::{task, time::Instant};
+use serde_json::Value;
 
-use super::{error::Reply, site::Site};
+use super::{
+    error::Reply,
+    keys::{self, Form},
+    site::Site,
+};
 use crate::{
-    config::{Edit, EditError, EditedConfig, Keys},
-    daemon::{Error, View},
-    events::WatchError,
-    infer::{Origin, Request},
-    read::ValueReader,
-    spec::{KeyError, ServedBy, milliseconds},
+    config::Draft,
+    read::Memory,
+    spec::{KeyError, WatchSpec},
 };
 
-/// All that the page may set, in the order of a new watch.
-const KEYS: [&str; 9] =
-    ["name", "window", "display", "rect", "every", "ask", "type", "choices", "text_color"];
+/// Makes the file say what the form says. Only the keys in which they differ are written.
+pub async fn save(State(site): State<Arc<Site>>, Json(Form { watch, mut keys }): Json<Form>) -> Reply<()> {
+    let name = keys.get("name").and_then(Value::as_str).unwrap_or_default().trim().to_owned();
+    let is_renamed = watch.as_ref() != Some(&name);
+    if is_renamed && site.running(Some(&name)).is_some() {
+        return Err(KeyError::new("name", "another watch has it").into());
+    }
+    let running = site.running(watch.as_deref());
+    // The watch may have been paused or resumed since the editor opened.
+    keys.insert("paused".to_owned(), running.as_ref().and_then(|it| it.paused.then_some(true)).into());
 
-/// Held from reading the file to replacing it, so that no save undoes another.
-static SAVING: Mutex<()> = Mutex::new(());
+    let (old_name, was_running) = (watch.clone(), running.clone());
+    let saving = site.with_config(move |mut draft| {
+        let saved = saved_watch(&draft, old_name.as_deref());
+        let unchanged = saved.as_ref().map(keys::of_watch).unwrap_or_default();
+        let has_other_source =
+            was_running.as_ref().map(|it| &it.target) != saved.as_ref().map(|it| &it.target);
+        keys.retain(|key, value| unchanged.get(key) != Some(value) || key == "video" && has_other_source);
+        was_running.inspect(|running| keys::unmask(&mut keys, running));
+        draft.set_watch(saved.as_ref().map(|it| it.name.as_str()), keys::to_toml(keys, &keys::WATCH)?)?;
+        Ok(draft.save()?)
+    });
+    let spec = saving.await?.watches.into_iter().find(|watch| watch.name == name);
+    match (running, spec) {
+        (Some(old), _) if is_renamed => {
+            _ = site.daemon.watches.remove(&old.name);
+            Memory::rename(&old.name, &name)?;
+        }
+        // A reload leaves alone a watch that a client has changed, unless the file has changed it too.
+        (Some(_), Some(spec)) => _ = site.daemon.watches.change(spec)?,
+        _ => {}
+    }
+    Ok(())
+}
 
 #[derive(Deserialize)]
-pub struct Change {
-    /// None for a new watch.
-    watch: Option<String>,
-    /// Null takes a key out.
-    keys: Map<String, Value>,
+pub struct Pause {
+    watch: String,
+    paused: bool,
 }
 
-impl Change {
-    fn edit(mut self) -> Result<Edit, Error> {
-        let mut keys = Keys::new();
-        for key in KEYS {
-            match self.keys.remove(key) {
-                None => {}
-                Some(Value::Null) => keys.push((key, None)),
-                Some(value) => {
-                    let value = toml(&value).ok_or_else(|| KeyError::new(key, "takes no such value"))?;
-                    keys.push((key, Some(value)));
-                }
-            }
-        }
-        if let Some(other) = self.keys.keys().next() {
-            return Err(Error::invalid(format!("the page cannot set {other:?}: edit the config file")));
-        }
-        Ok(match self.watch {
-            Some(name) => Edit::ChangeWatch(name, keys),
-            None => Edit::AddWatch(keys),
-        })
+/// The watch pauses even if the file cannot be written, since the user may want it to stop looking.
+pub async fn pause(State(site): State<Arc<Site>>, Json(Pause { watch, paused }): Json<Pause>) -> Reply<()> {
+    if !site.daemon.watches.set_paused(&watch, paused)?.from_file {
+        return Ok(());
     }
-}
-
-fn toml(value: &Value) -> Option<toml_edit::Value> {
-    match value {
-        Value::String(text) => Some(text.as_str().into()),
-        Value::Array(items) => items.iter().map(toml).collect(),
-        other => other.as_i64().map(Into::into),
-    }
-}
-
-/// Answers as the watch would once saved, with those of its keys that only the file has.
-pub async fn trial(State(site): State<Arc<Site>>, Json(mut change): Json<Change>) -> Reply<Json<Value>> {
-    let started = Instant::now();
-    // A new watch can be tried before it has a name.
-    let name = change.watch.clone().unwrap_or_else(|| format!("trial {}", rand::random::<u64>()));
-    change.keys.insert("name".to_owned(), name.as_str().into());
-    let (path, edit) = (site.daemon.status().borrow().config_path.clone(), change.edit()?);
-    let edited = task::spawn_blocking(move || EditedConfig::new(path.as_deref(), edit)).await??;
-    let config = edited.config.watches.into_iter().find(|watch| watch.name == name);
-    let config = config.ok_or(WatchError::Unknown { name, near_miss: None })?;
-    let View { crop, scene, memory, .. } = site.daemon.view(&config.target, config.rect).await?;
-    let request = Request { scene, ..Request::of_watch(&config, crop.picture, Origin::Ask) };
-    let answer = match config.finds_rect {
-        true => {
-            site.daemon
-                .reader
-                .find(request, &memory, true)
-                .await?
-                .ok_or(Error::invalid("the value is not in sight"))?
-                .answer
+    let saving = site.with_config(move |mut draft| {
+        if saved_watch(&draft, Some(&watch)).is_some_and(|saved| saved.paused != paused) {
+            draft.set_watch(Some(&watch), vec![("paused", paused.then(|| true.into()))])?;
+            draft.save()?;
         }
-        false => site.daemon.reader.answer(request).await?,
-    };
-    Ok(Json(json!({
-        "value": answer.value,
-        "text": answer.text,
-        "confidence": answer.confidence,
-        "cached": answer.served_by == ServedBy::Cache,
-        "total_ms": milliseconds(started.elapsed()),
-    })))
-}
-
-pub async fn save(State(site): State<Arc<Site>>, Json(change): Json<Change>) -> Reply<()> {
-    // The reload would replace a client's watch of the same name without a word.
-    if let Some(name) = change.keys.get("name").and_then(Value::as_str).map(str::trim)
-        && site.daemon.bus.status_of(name).is_ok_and(|running| !running.from_file)
-    {
-        return Err(WatchError::Exists(name.to_owned()).into());
-    }
-    write(&site, change.edit()?).await
+        Ok(())
+    });
+    Ok(saving.await?)
 }
 
 #[derive(Deserialize)]
@@ -112,19 +78,22 @@ pub struct Removal {
     watch: String,
 }
 
-pub async fn remove(State(site): State<Arc<Site>>, Json(removal): Json<Removal>) -> Reply<()> {
-    write(&site, Edit::RemoveWatch(removal.watch)).await
+pub async fn remove(State(site): State<Arc<Site>>, Json(Removal { watch }): Json<Removal>) -> Reply<()> {
+    let name = watch.clone();
+    let saving = site.with_config(move |mut draft| {
+        if saved_watch(&draft, Some(&name)).is_some() {
+            draft.remove_watch(&name)?;
+            draft.save()?;
+        }
+        Ok(())
+    });
+    saving.await?;
+    // A reload may have come first.
+    _ = site.daemon.watches.remove(&watch);
+    Ok(())
 }
 
-pub async fn keep_port(State(site): State<Arc<Site>>) -> Reply<()> {
-    write(&site, Edit::SetWebPort(site.port)).await
-}
-
-async fn write(site: &Site, edit: Edit) -> Reply<()> {
-    let path = site.daemon.status().borrow().config_path.clone();
-    let save = move || -> Result<(), EditError> {
-        let _alone = SAVING.lock();
-        EditedConfig::new(path.as_deref(), edit)?.save()
-    };
-    Ok(task::spawn_blocking(save).await??)
+/// The watch as the file has it. The built-in one and those that clients added are not there.
+fn saved_watch(draft: &Draft, name: Option<&str>) -> Option<WatchSpec> {
+    draft.saved.watches.iter().find(|watch| Some(watch.name.as_str()) == name).cloned()
 }

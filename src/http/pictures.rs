@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::{
+    Json,
     extract::{Query, State},
     http::header::CONTENT_TYPE,
     response::IntoResponse,
@@ -10,35 +11,25 @@ use axum::{
 use serde::Deserialize;
 use tokio::task;
 
-use super::{error::Reply, site::Site};
+use super::{error::Reply, keys::Form, site::Site};
 use crate::{
+    capture::Crop,
     daemon::Error,
     picture::{Filter, Picture},
-    spec::{DisplayKey, WatchKeys},
 };
 
 /// The largest crop that is sent as it is: twice a card's picture, for dense displays.
 const THUMBNAIL: (u32, u32) = (480, 160);
 
-#[derive(Deserialize)]
-pub struct Source {
-    window: Option<String>,
-    display: Option<String>,
-}
-
-pub async fn source(State(site): State<Arc<Site>>, Query(source): Query<Source>) -> Reply<impl IntoResponse> {
-    let keys = WatchKeys {
-        window: source.window,
-        display: source.display.map(DisplayKey::Name),
-        ..WatchKeys::default()
-    };
-    let picture = site.daemon.view(&keys.target()?, None).await?.crop.picture;
-    png(move || picture).await
+/// All of the form's source. The header `scale` gives its pixels to a point.
+pub async fn source(State(site): State<Arc<Site>>, Json(form): Json<Form>) -> Reply<impl IntoResponse> {
+    let Crop { picture, placement, .. } = site.daemon.view(&form.resolve(&site)?.target, None).await?.crop;
+    Ok(([("scale", placement.scale.to_string())], png(move || picture).await?))
 }
 
 #[derive(Deserialize)]
 pub struct Named {
-    watch: String,
+    pub watch: String,
 }
 
 pub async fn crop(State(site): State<Arc<Site>>, Query(named): Query<Named>) -> Reply<impl IntoResponse> {
@@ -47,7 +38,7 @@ pub async fn crop(State(site): State<Arc<Site>>, Query(named): Query<Named>) -> 
     png(move || if small { crop } else { crop.fit(THUMBNAIL, Filter::Bilinear) }).await
 }
 
-async fn png(picture: impl FnOnce() -> Picture + Send + 'static) -> Reply<impl IntoResponse> {
+pub async fn png(picture: impl FnOnce() -> Picture + Send + 'static) -> Reply<impl IntoResponse> {
     let file = task::spawn_blocking(|| picture().to_png()).await?;
     Ok(([(CONTENT_TYPE, "image/png")], file.map_err(|error| Error::Internal(error.to_string()))?))
 }

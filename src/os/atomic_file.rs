@@ -4,9 +4,9 @@
 //! with no lock has no writer.
 
 use std::{
-    fs::{self, File},
-    io,
-    os::unix::fs::MetadataExt,
+    fs::{self, DirBuilder, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
 };
 
@@ -31,6 +31,17 @@ pub fn create(folder: &Path) -> io::Result<NamedTempFile> {
             return Ok(new);
         }
     }
+}
+
+/// Replaces a small file that only its owner can read, in a folder that is made the same way if need be.
+pub fn save_private(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = file.with_file_name("");
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+    sweep(&folder);
+    let mut new = create(&folder)?;
+    new.write_all(bytes)?;
+    new.as_file().sync_all()?;
+    Ok(new.persist(file).map(drop)?)
 }
 
 /// Removes what killed writers left in a folder, as far as it can.

@@ -44,6 +44,15 @@ pub fn overlay_token() -> io::Result<PathBuf> {
     Ok(data_dir()?.join("overlay-token"))
 }
 
+pub fn page_port() -> io::Result<PathBuf> {
+    Ok(data_dir()?.join("page-port"))
+}
+
+/// The folder of the mirrors that are made on the page.
+pub fn page_mirrors() -> io::Result<PathBuf> {
+    Ok(data_dir()?.join("mirrors"))
+}
+
 pub fn tcp_token() -> io::Result<PathBuf> {
     Ok(data_dir()?.join("tcp-token"))
 }
@@ -51,6 +60,11 @@ pub fn tcp_token() -> io::Result<PathBuf> {
 /// The folder of the glyphs that the user has taught.
 pub fn glyphs() -> io::Result<PathBuf> {
     Ok(data_dir()?.join("glyphs"))
+}
+
+/// The folder of the tokens with which a Wayland desktop shares a window or display again.
+pub fn portal_tokens() -> io::Result<PathBuf> {
+    Ok(data_dir()?.join("portal"))
 }
 
 /// The folder in which each daemon lists its mirrors.

@@ -63,6 +63,12 @@ impl Memory {
         self.0.lessons.exist()
     }
 
+    /// Gives the taught glyphs to a watch's new name.
+    pub fn rename(old: &str, new: &str) -> Result<(), TeachError> {
+        let old = Lessons::of_watch(old);
+        old.copy_to(&Lessons::of_watch(new)).and_then(|()| old.delete())
+    }
+
     /// Drops all that OCR has learnt or was taught. It blocks while a crop is read.
     pub fn forget_font(&self) -> Result<(), TeachError> {
         let mut written = self.0.written.lock();

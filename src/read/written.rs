@@ -25,5 +25,5 @@ pub use self::{
     doubt::Doubt,
     glyphs::{Lessons, TeachError},
     reader::{Outcome, WrittenReader},
-    search::{Shortlist, Site, shortlist},
+    search::{Shortlist, Site, all_sites, shortlist},
 };

@@ -6,17 +6,19 @@ mod config;
 mod error;
 mod files;
 mod lines;
+mod periods;
 mod query;
 mod reader;
 mod retention;
 mod schema;
+mod series;
 mod store;
 mod writer;
 
 #[cfg(test)]
 mod tests;
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use tokio::{
     sync::watch,
@@ -26,7 +28,12 @@ use tokio::{
 
 use self::writer::{State, Writer};
 pub use self::{
-    config::HistoryConfig, error::HistoryError, query::Query, reader::HistoryFile, writer::HistoryStatus,
+    config::HistoryConfig,
+    error::HistoryError,
+    query::Query,
+    reader::HistoryFile,
+    series::{Point, Span, numbers},
+    writer::HistoryStatus,
 };
 use crate::{events::Bus, spec::Reading};
 
@@ -52,6 +59,17 @@ impl History {
 
     /// Includes every reading that a subscriber has had by now.
     pub async fn query(&self, query: Query) -> Result<Vec<Reading>, HistoryError> {
+        self.read(move |file| HistoryFile::search_file(&file, &query)).await
+    }
+
+    pub async fn series(&self, span: Span) -> Result<Vec<Point>, HistoryError> {
+        self.read(move |file| HistoryFile::snapshot(&file, |history| series::read(&history.db, &span))).await
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(PathBuf) -> Result<T, HistoryError> + Send + 'static,
+    ) -> Result<T, HistoryError> {
         let (next_id, mut state) = (self.bus.next_id(), self.state.clone());
         let _ = timeout(CATCH_UP, state.wait_for(|state| state.handled_below >= next_id)).await;
         let State { file, status, .. } = state.borrow().clone();
@@ -60,7 +78,6 @@ impl History {
             None if status.enabled => return Err(HistoryError::Unavailable(status.error)),
             None => return Err(HistoryError::Off),
         };
-        let search = move || HistoryFile::search_file(&file, &query);
-        spawn_blocking(search).await.map_err(|error| HistoryError::Unavailable(error.to_string()))?
+        spawn_blocking(|| work(file)).await.map_err(|error| HistoryError::Unavailable(error.to_string()))?
     }
 }

@@ -1,4 +1,4 @@
-//! Runs a program or posts to a URL when a watch's value meets a condition.
+//! Runs a program, posts to a URL or notifies when a watch's value meets a condition.
 
 mod config;
 mod header;
@@ -149,6 +149,22 @@ impl Triggers {
         for wait in waits {
             wait.await;
         }
+    }
+
+    /// The status of the trigger that has these settings, if it runs.
+    pub fn status_of(&self, config: &TriggerConfig) -> Option<TriggerStatus> {
+        Some(self.0.lock().triggers.iter().find(|trigger| trigger.config == *config)?.worker.status())
+    }
+
+    /// Fires the trigger that has these settings, whatever its condition. Returns whether it runs.
+    pub fn fire(&self, config: &TriggerConfig, reading: &Reading) -> bool {
+        let state = self.0.lock();
+        state
+            .triggers
+            .iter()
+            .find(|trigger| trigger.config == *config)
+            .map(|it| it.worker.send(reading))
+            .is_some()
     }
 
     pub fn status(&self) -> Vec<TriggerStatus> {

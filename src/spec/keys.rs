@@ -11,6 +11,7 @@ use super::{
     rect_key::{RectKey, checked_rect},
     task::Task,
     time,
+    video::Video,
     watch::{Detail, EVERY, Focus, GateMode, Target, WatchSpec},
 };
 use crate::{
@@ -26,6 +27,7 @@ pub struct WatchKeys {
     pub name: String,
     pub window: Option<String>,
     pub display: Option<DisplayKey>,
+    pub video: Option<String>,
     pub rect: Option<RectKey>,
     #[serde(deserialize_with = "time::deserialize")]
     pub every: Option<Duration>,
@@ -162,6 +164,10 @@ impl WatchKeys {
             _ => Ok(Target::DisplayNumber(number)),
         };
         match (&self.window, &self.display) {
+            (None, None) if let Some(video) = &self.video => Video::parse(video).map(Target::Video),
+            _ if self.video.is_some() => {
+                Err(KeyError::new("video", "a watch has one of `window`, `display` and `video`"))
+            }
             (Some(_), Some(_)) => {
                 Err(KeyError::new("display", "a watch has a `window` or a `display`, not both"))
             }

@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::RangeInclusive, time::Duration};
 
-use super::{question::Question, task::Task};
+use super::{question::Question, task::Task, video::Video};
 use crate::picture::Rect;
 
 /// The times that may lie between a watch's looks.
@@ -63,7 +63,7 @@ pub enum Focus {
     Changes,
 }
 
-/// The display or window that a watch looks at.
+/// The display, window or video that a watch looks at.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Target {
     #[default]
@@ -73,6 +73,25 @@ pub enum Target {
     DisplayName(String),
     /// A part of a title or app name, in any letter case.
     Window(String),
+    Video(Video),
+}
+
+impl Target {
+    pub fn is_display(&self) -> bool {
+        !matches!(self, Self::Window(_) | Self::Video(_))
+    }
+
+    pub fn is_video(&self) -> bool {
+        matches!(self, Self::Video(_))
+    }
+
+    /// This target, unless it is `known` with its password masked, as a client has it from a status.
+    pub fn unmasked_by(self, known: &Self) -> Self {
+        match (known, &self) {
+            (Self::Video(video), Self::Video(shown)) if video.is_shown_as(shown) => known.clone(),
+            _ => self,
+        }
+    }
 }
 
 impl fmt::Display for Target {
@@ -82,6 +101,7 @@ impl fmt::Display for Target {
             Self::DisplayNumber(number) => write!(f, "display {number}"),
             Self::DisplayName(name) => write!(f, "display {name:?}"),
             Self::Window(text) => write!(f, "window {text:?}"),
+            Self::Video(video) => write!(f, "video {:?}", video.to_string()),
         }
     }
 }

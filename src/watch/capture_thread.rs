@@ -1,6 +1,7 @@
 //! The thread that owns one source, so that a grab that hangs holds up nothing else.
 
 use std::{
+    collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, Weak, mpsc},
     thread,
@@ -9,7 +10,7 @@ use std::{
 
 use tokio::{
     sync::oneshot,
-    time::{Instant, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use super::detector::{self, ChangeDetector};
@@ -22,15 +23,40 @@ use crate::{
 
 /// How long a client waits for a picture.
 const PICTURE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a client waits for a stream to open, or for the user to pick a window.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+/// The time between looks at a source whose first picture is on its way.
+pub(super) const WHILE_STARTING: Duration = Duration::from_millis(200);
 
 type Job = Box<dyn FnOnce(&mut dyn Source) + Send>;
 
 /// A handle to the thread. The source closes when the last clone is dropped.
 #[derive(Clone)]
-pub struct CaptureThread(mpsc::Sender<Job>);
+pub struct CaptureThread(Arc<mpsc::Sender<Job>>);
+
+/// The threads that are open. A target has one at most, since a camera opens once and a dialog should too.
+pub(super) struct CaptureThreads {
+    screen: Arc<dyn Screen>,
+    open: HashMap<Target, Weak<mpsc::Sender<Job>>>,
+}
+
+impl CaptureThreads {
+    pub fn new(screen: Arc<dyn Screen>) -> Self {
+        Self { screen, open: HashMap::new() }
+    }
+
+    pub fn get(&mut self, target: &Target) -> CaptureThread {
+        self.open.retain(|_, thread| thread.strong_count() > 0);
+        self.open.get(target).and_then(Weak::upgrade).map(CaptureThread).unwrap_or_else(|| {
+            let thread = CaptureThread::open(self.screen.clone(), target.clone());
+            self.open.insert(target.clone(), Arc::downgrade(&thread.0));
+            thread
+        })
+    }
+}
 
 impl CaptureThread {
-    pub(super) fn open(screen: Arc<dyn Screen>, target: Target) -> Self {
+    fn open(screen: Arc<dyn Screen>, target: Target) -> Self {
         let (jobs, inbox) = mpsc::channel::<Job>();
         let serve = move || {
             let serve_until_closed = || {
@@ -43,7 +69,7 @@ impl CaptureThread {
         if let Err(error) = thread::Builder::new().name("capture".to_owned()).spawn(serve) {
             tracing::error!("cannot start a capture thread: {error}");
         }
-        Self(jobs)
+        Self(Arc::new(jobs))
     }
 
     pub(super) fn pace(&self, every: Option<Duration>) {
@@ -61,8 +87,20 @@ impl CaptureThread {
         })
     }
 
-    /// Grabs a rect, or the whole source, outside any schedule.
+    /// Grabs a rect, or the whole source, outside any schedule. It waits for a source that is starting.
     pub async fn crop(&self, rect: Option<Rect>) -> Result<Crop, WatchError> {
+        let deadline = Instant::now() + START_TIMEOUT;
+        loop {
+            match self.crop_now(rect).await {
+                Err(WatchError::Unavailable(why)) if why.state.is_starting() && Instant::now() < deadline => {
+                    sleep(WHILE_STARTING).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn crop_now(&self, rect: Option<Rect>) -> Result<Crop, WatchError> {
         let taken = self.run(move |source| {
             let mut grab = source.grab(&[Region { rect, since: None }]);
             match grab.shots.pop() {

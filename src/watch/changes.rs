@@ -10,7 +10,7 @@ use crate::{
     capture::Crop,
     ocr::Ocr,
     picture::{Picture, Rect},
-    spec::{self, Place, Scene, WatchSpec},
+    spec::{self, GateMode, Place, Scene, WatchSpec},
 };
 
 /// The most rects in a `changed` event. The last one then covers all the smaller changes.
@@ -50,6 +50,7 @@ impl ChangeFilter {
     ) -> Option<Chosen> {
         let (part, picture, mut changes, feedback) = match self {
             Self::Whole(gate, last) => {
+                gate.is_noisy = seen.layout.is_noisy && spec.gate == GateMode::Auto;
                 let Admitted { crop, feedback } = gate.admit(&seen.picture, seen.placement, now)?;
                 let changes =
                     last.replace(seen.picture.clone()).map(|last| seen.picture.changes_since(&last, 0));

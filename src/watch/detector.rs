@@ -35,6 +35,8 @@ struct LastLook {
     stamp: Option<Stamp>,
     /// While the whole source is black, the last grab that showed it so.
     black_at: Option<Stamp>,
+    /// Whether the source's first picture is on its way.
+    is_starting: bool,
 }
 
 impl ChangeDetector {
@@ -55,8 +57,13 @@ impl ChangeDetector {
         ));
         let locator =
             spec.finds_rect.then(|| Locator::new(spec.clone(), reader.clone(), memory, runtime.clone()));
-        let last =
-            Mutex::new(LastLook { filter: ChangeFilter::new(&spec), locator, stamp: None, black_at: None });
+        let last = Mutex::new(LastLook {
+            filter: ChangeFilter::new(&spec),
+            locator,
+            stamp: None,
+            black_at: None,
+            is_starting: false,
+        });
         Arc::new(Self { spec, publisher, reader, crops, last })
     }
 
@@ -69,6 +76,12 @@ impl ChangeDetector {
     pub fn read_again(&self) {
         let last = &mut *self.last.lock();
         (last.filter, last.stamp) = (ChangeFilter::new(&self.spec), None);
+    }
+
+    /// Whether a first picture or the end of a search is awaited, so that a slow watch should look again soon.
+    pub fn is_starting(&self) -> bool {
+        let last = self.last.lock();
+        last.is_starting || last.locator.as_ref().is_some_and(Locator::is_searching)
     }
 
     /// The rect that the watch has found, if it finds its own.
@@ -92,6 +105,7 @@ impl ChangeDetector {
         last.filter.forget();
         last.locator.iter_mut().for_each(|locator| locator.lose(now));
         (last.stamp, last.black_at) = (None, None);
+        last.is_starting = matches!(&state, CaptureState::Unavailable(why) if why.state.is_starting());
         self.crops.send_if_modified(|crop| crop.take().is_some());
         self.publisher.update(|watch| watch.set_capture(state));
     }
@@ -148,7 +162,7 @@ impl ChangeDetector {
         if shot == Shot::Unchanged && last.stamp.is_none() {
             return;
         }
-        last.stamp = Some(grab.stamp);
+        (last.stamp, last.is_starting) = (Some(grab.stamp), false);
         let was_resized = last.locator.as_ref().is_some_and(|locator| locator.was_resized(&grab.layout));
         let chosen = match shot {
             Shot::Unavailable(why) if !(was_resized && why.state == State::Outside) => {

@@ -34,6 +34,8 @@ const CANDIDATES: usize = 2;
 const TOLERANCE: Duration = Duration::from_secs(20);
 
 pub(super) struct Gate {
+    /// Whether the pixels of a still scene differ from frame to frame, as in video.
+    pub is_noisy: bool,
     rect: Option<Rect>,
     ignore: Vec<Rect>,
     style: Style,
@@ -89,6 +91,7 @@ impl Gate {
         let (rect, ignore) = (spec.rect, spec.ignore.clone());
         let noise = (spec.gate == GateMode::Auto && spec.question.task == Task::Read).then(Noise::default);
         Self {
+            is_noisy: false,
             noise,
             noise_sample: None,
             rect,
@@ -113,10 +116,14 @@ impl Gate {
         {
             return None;
         }
-        let sample = self
-            .analysed
-            .as_ref()
-            .filter(|old| self.noise.is_some() && comparable(old) && area(crop) <= LARGEST_VALUE);
+        // Only readings of one value can teach the gate a source's noise. For a scene it takes the most that noise can be.
+        let learns_noise = self.noise.is_some() && area(crop) <= LARGEST_VALUE;
+        let is_faint = |old: &Analysed| comparable(old) && Peaks::between(&old.crop, crop).is_some();
+        if self.is_noisy && !learns_noise && !is_overdue && self.analysed.as_ref().is_some_and(is_faint) {
+            self.tolerated_since.get_or_insert(now);
+            return None;
+        }
+        let sample = self.analysed.as_ref().filter(|old| learns_noise && comparable(old));
         let sample = sample.and_then(|old| Some((Peaks::between(&old.crop, crop)?, old.feedback.clone())));
         if !is_overdue && sample.as_ref().is_some_and(|(peaks, feedback)| self.is_noise(*peaks, feedback)) {
             self.tolerated_since.get_or_insert(now);

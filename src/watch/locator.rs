@@ -97,6 +97,10 @@ impl Locator {
         Some(placement.to_points(found.site.crop.hull(label)))
     }
 
+    pub fn is_searching(&self) -> bool {
+        matches!(self.stage, Stage::Searching { .. })
+    }
+
     pub fn wants_search(&self, now: Instant) -> bool {
         matches!(self.stage, Stage::Lost(at) if at.is_none_or(|at| at <= now))
     }

@@ -41,7 +41,7 @@ pub enum PlaybackError {
 
 type Frames = Box<dyn Iterator<Item = Result<Frame, ReplayError>> + Send>;
 
-/// Runs watches on a recording. It ignores each watch's `window`, `display` and `every`, and loses no event.
+/// Runs watches on a recording. It ignores each watch's source and `every`, and loses no event.
 pub struct Playback {
     bus: Arc<Bus>,
     events: Subscription,
@@ -141,6 +141,11 @@ impl Playback {
             }
             _ => Ok(event),
         }
+    }
+
+    /// The time of day that stands for the recording's start in each `captured_at`.
+    pub fn began_at(&self) -> SystemTime {
+        self.began_at
     }
 
     /// The time in the recording of the frame that was shown last.

@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use super::{
-    capture_thread::{self, CaptureThread},
+    capture_thread::{self, CaptureThread, CaptureThreads},
     detector::ChangeDetector,
     schedule::Schedule,
 };
@@ -24,7 +24,7 @@ use crate::{capture::Screen, events::CaptureState, spec::Target};
 const LATE: Duration = Duration::from_secs(2);
 
 pub(super) struct Scheduler {
-    screen: Arc<dyn Screen>,
+    pub threads: CaptureThreads,
     runtime: Handle,
     /// Changes when a suspend ends, which makes every watch due.
     resumes: watch::Receiver<()>,
@@ -40,12 +40,13 @@ struct OpenSource {
 impl Drop for OpenSource {
     fn drop(&mut self) {
         self.ticker.abort();
+        self.thread.pace(None);
     }
 }
 
 impl Scheduler {
     pub fn new(screen: Arc<dyn Screen>, runtime: Handle, resumes: watch::Receiver<()>) -> Self {
-        Self { screen, runtime, resumes, open: HashMap::new() }
+        Self { threads: CaptureThreads::new(screen), runtime, resumes, open: HashMap::new() }
     }
 
     /// From now on serves these watches, and no others.
@@ -59,20 +60,12 @@ impl Scheduler {
             if let Some(open) = self.open.get(&target) {
                 open.detectors.send_replace(detectors);
             } else {
-                let thread = self.capture_thread(&target);
+                let thread = self.threads.get(&target);
                 let (detectors, assigned) = watch::channel(detectors);
                 let ticker =
                     self.runtime.spawn(tick(thread.clone(), assigned, self.resumes.clone())).abort_handle();
                 self.open.insert(target, OpenSource { thread, detectors, ticker });
             }
-        }
-    }
-
-    /// The target's own thread if it is watched, or else one that lasts as long as it is held.
-    pub fn capture_thread(&self, target: &Target) -> CaptureThread {
-        match self.open.get(target) {
-            Some(open) => open.thread.clone(),
-            None => CaptureThread::open(self.screen.clone(), target.clone()),
         }
     }
 }
@@ -110,7 +103,9 @@ async fn tick(
                 look(&thread, due.iter().map(|turn| turn.detector.clone()).collect(), &assigned).await;
                 let now = Instant::now();
                 for turn in &mut due {
-                    turn.due = schedule.next(now, turn.every);
+                    let is_starting = turn.detector.upgrade().is_some_and(|detector| detector.is_starting());
+                    let every = if is_starting { turn.every.min(capture_thread::WHILE_STARTING) } else { turn.every };
+                    turn.due = schedule.next(now, every);
                 }
             }
         }

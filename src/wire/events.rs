@@ -142,6 +142,9 @@ impl From<CaptureState> for proto::Capture {
 impl From<State> for capture::State {
     fn from(state: State) -> Self {
         match state {
+            State::Connecting => Self::Connecting,
+            State::AwaitingConsent => Self::AwaitingConsent,
+            State::Ended => Self::Ended,
             State::Disconnected => Self::Disconnected,
             State::Stalled => Self::Stalled,
             State::PermissionDenied => Self::PermissionDenied,

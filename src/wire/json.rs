@@ -15,7 +15,13 @@ pub fn event(event: &Kind) -> Value {
         Kind::Reading(it) => reading(it),
         Kind::Overtaken(it) => json!({"event": "overtaken", "watch": it.watch, "reading": reading(it)}),
         Kind::Changed(it) => {
-            json!({"event": "changed", "watch": it.watch, "frame": it.frame, "captured_at": time(it.captured_at), "rects": list(&it.rects, rect)})
+            json!({
+                "event": "changed",
+                "watch": it.watch,
+                "frame": it.frame,
+                "captured_at": time(it.captured_at),
+                "rects": list(&it.rects, rect),
+            })
         }
         Kind::Token(it) => {
             json!({"event": "token", "watch": it.watch, "frame": it.frame, "offset": it.offset, "delta": it.text})
@@ -149,11 +155,12 @@ fn trigger(trigger: &proto::TriggerStatus) -> Value {
 pub fn watch_status(status: &proto::WatchStatus) -> Value {
     let watch = status.watch.clone().unwrap_or_default();
     let (gate, focus) = (watch.gate(), watch.focus());
-    let (window, display) = match watch.source {
-        Some(Source::Window(window)) => (Some(window), Value::Null),
-        Some(Source::DisplayNumber(number)) => (None, number.into()),
-        Some(Source::DisplayName(name)) => (None, name.into()),
-        None => (None, Value::Null),
+    let (window, display, video) = match watch.source {
+        Some(Source::Window(window)) => (Some(window), Value::Null, None),
+        Some(Source::DisplayNumber(number)) => (None, number.into(), None),
+        Some(Source::DisplayName(name)) => (None, name.into(), None),
+        Some(Source::Video(video)) => (None, Value::Null, Some(video)),
+        None => (None, Value::Null, None),
     };
     let (value_type, detail) = (watch.r#type.unwrap_or_default(), watch.detail.unwrap_or_default());
     let (state, message) = capture(&status.capture);
@@ -161,6 +168,7 @@ pub fn watch_status(status: &proto::WatchStatus) -> Value {
         "name": watch.name,
         "window": window,
         "display": display,
+        "video": video,
         "rect": if watch.auto_rect { Some("auto".into()) } else { watch.rect.as_ref().map(rect) },
         "every_ms": milliseconds(watch.every),
         "ask": watch.ask,
@@ -197,7 +205,17 @@ pub fn watch_status(status: &proto::WatchStatus) -> Value {
 }
 
 pub fn sources(sources: &proto::Sources) -> Value {
-    json!({"displays": list(&sources.displays, display), "windows": list(&sources.windows, window), "notes": sources.notes})
+    json!({
+        "displays": list(&sources.displays, display),
+        "windows": list(&sources.windows, window),
+        "devices": list(&sources.devices, device),
+        "has_picker": sources.has_picker,
+        "notes": sources.notes,
+    })
+}
+
+pub fn device(device: &proto::Device) -> Value {
+    json!({"kind": "device", "video": device.video, "name": device.name})
 }
 
 pub fn display(display: &proto::Display) -> Value {

@@ -1,14 +1,14 @@
-//! Displays and windows as messages.
+//! Displays, windows and devices as messages.
 
 use crate::{
-    capture::{Display, Listing, Window},
+    capture::{Device, Display, Listing, Window},
     picture::Rect,
     proto,
     spec::{DisplayKey, KeyError, Target, WatchKeys, checked_rect},
 };
 
 impl From<Listing> for proto::Sources {
-    fn from(Listing { displays, windows, notes }: Listing) -> Self {
+    fn from(Listing { displays, windows, devices, has_picker, notes }: Listing) -> Self {
         let displays = displays.into_iter().map(|Display { number, name, bounds, main }| proto::Display {
             number,
             name,
@@ -22,7 +22,9 @@ impl From<Listing> for proto::Sources {
             bounds: Some(bounds.into()),
             visible,
         });
-        Self { displays: displays.collect(), windows: windows.collect(), notes }
+        let devices =
+            devices.into_iter().map(|Device { video, name }| proto::Device { video, name }).collect();
+        Self { displays: displays.collect(), windows: windows.collect(), devices, has_picker, notes }
     }
 }
 
@@ -53,6 +55,7 @@ impl From<proto::region::Source> for proto::watch::Source {
             proto::region::Source::Window(text) => Self::Window(text),
             proto::region::Source::DisplayNumber(number) => Self::DisplayNumber(number),
             proto::region::Source::DisplayName(name) => Self::DisplayName(name),
+            proto::region::Source::Video(video) => Self::Video(video),
         }
     }
 }
@@ -64,6 +67,7 @@ impl proto::watch::Source {
             Some(Self::Window(window)) => (Some(window), None),
             Some(Self::DisplayNumber(number)) => (None, Some(DisplayKey::Number(number))),
             Some(Self::DisplayName(name)) => (None, Some(DisplayKey::Name(name))),
+            Some(Self::Video(video)) => return WatchKeys { video: Some(video), ..WatchKeys::default() },
             None => (None, None),
         };
         WatchKeys { window, display, ..WatchKeys::default() }

@@ -210,6 +210,7 @@ impl From<&WatchSpec> for proto::Watch {
             Target::DisplayNumber(number) => Some(Source::DisplayNumber(number)),
             Target::DisplayName(name) => Some(Source::DisplayName(name)),
             Target::Window(window) => Some(Source::Window(window)),
+            Target::Video(video) => Some(Source::Video(video.to_string())),
         };
         let detail = proto::Detail { image_tokens: spec.detail.image_tokens, tiles: Some(spec.detail.tiles) };
         Self {

@@ -2,13 +2,12 @@
 
 import assert from "node:assert/strict";
 
-import { drag, drive, picture, rect } from "./support.js";
+import { card, drag, drive, picture, press, rect } from "./support.js";
 
 await drive(async (page) => {
-  const card = (/** @type {string} */ name) => page.getByRole("article", { name });
   const closed = () => page.locator("#editor").waitFor({ state: "hidden" });
 
-  await card("health").getByRole("button", { name: "Edit" }).click();
+  await press(card(page, "health"), "Edit");
   await picture(page, 400);
   await drag(page, 400, [90, 150], [80, 140]);
   assert.deepEqual(await rect(page), [10, 110, 140, 70], "moved");
@@ -31,19 +30,16 @@ await drive(async (page) => {
     await page.keyboard.press(key);
   }
   assert.deepEqual(await rect(page), [250, 179, 160, 130]);
-  for (let stop = 0; stop < 6; stop++) await page.keyboard.press("Tab");
-  for (const typed of ["keys", "What is it?", ""]) {
+  for (const { stops, typed } of [{ stops: 6, typed: "What is it?" }, { stops: 3, typed: "keys" }]) {
+    for (let stop = 0; stop < stops; stop++) await page.keyboard.press("Tab");
     await page.keyboard.type(typed);
-    await page.keyboard.press("Tab");
   }
   await page.keyboard.press("Enter");
-  await card("keys").waitFor();
-
-  await card("keys").getByRole("button", { name: "Pause" }).click();
-  await card("keys").getByText("paused").waitFor();
+  await press(card(page, "keys"), "Pause");
+  await card(page, "keys").getByText("paused").waitFor();
 
   page.once("dialog", (question) => question.accept());
-  await card("ammo").getByRole("button", { name: "Edit" }).click();
+  await press(card(page, "ammo"), "Edit");
   await page.getByRole("button", { name: "Remove" }).click();
-  await card("ammo").waitFor({ state: "detached" });
+  await card(page, "ammo").waitFor({ state: "detached" });
 });

@@ -7,23 +7,22 @@ import { drag, drive, photograph, picture, rect } from "./support.js";
 await drive(async (page, browser) => {
   await page.getByRole("button", { name: "Add the first watch" }).click();
   assert.equal(new URL(page.url()).hash, "");
-  await page.getByLabel("Display or window").selectOption({ label: "Arcade – Test" });
+  await page.getByLabel("Source").selectOption({ label: "Arcade – Test" });
   await picture(page, 400);
   await drag(page, 400, [20, 120], [160, 190]);
   assert.deepEqual(await rect(page), [20, 120, 140, 70]);
-  await page.getByLabel("Name").fill("health");
-  await page.getByLabel("Question").fill("What number is shown?");
+  await page.getByLabel("Name", { exact: true }).fill("health");
+  await page.locator("[name=ask]").fill("What number is shown?");
   await page.locator("[name=type]").selectOption("integer");
   await page.getByLabel("Look every").fill("100ms");
-  await page.getByRole("button", { name: "Try it" }).click();
   assert.equal(await page.locator(".trial b:not(:empty)").textContent(), "87");
   await photograph(page, "editor");
-  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("button", { name: "Save", exact: true }).click();
 
   const card = page.getByRole("article", { name: "health" });
   await card.getByRole("button", { name: "Overlay" }).click();
   const overlay = await browser.newPage();
-  await overlay.goto(await page.getByLabel("Address").inputValue());
+  await overlay.goto(await page.locator("#address").inputValue());
   await page.bringToFront();
   await page.keyboard.press("Escape");
 
@@ -43,7 +42,7 @@ await drive(async (page, browser) => {
 
   // After a reload, only the history can know of the earlier values.
   await page.reload();
-  await card.getByText("15 to 87").waitFor();
+  for (const extreme of ["15", "87"]) await card.locator(".chart text", { hasText: new RegExp(`^\\s*${extreme}\\s*$`) }).waitFor();
   await card.locator('.crop canvas[width="140"][height="70"]').waitFor();
   assert.equal(await card.locator("[data-rung=answers]").getAttribute("title"), "1 of 3 readings were cached");
   await photograph(page, "light");

@@ -13,14 +13,14 @@ await drive(async (page, browser) => {
     route.fulfill({ contentType: "text/event-stream", body: `data: ${JSON.stringify(reading)}\n\n` }),
   );
   await page.reload();
-  for (const part of ["h2", ".source", ".ask", ".value", ".plot title"]) {
+  for (const part of ["h2", ".source", ".ask", ".value"]) {
     await page.locator(`.card ${part}`, { hasText: MARKUP }).first().waitFor({ state: "attached" });
   }
   await page.getByRole("button", { name: "New watch" }).click();
-  await page.locator("option", { hasText: MARKUP }).waitFor({ state: "attached" });
+  await page.locator("#editor option", { hasText: MARKUP }).waitFor({ state: "attached" });
   await page.keyboard.press("Escape");
   await page.locator("#share-all").click();
-  const address = await page.getByLabel("Address").inputValue();
+  const address = await page.locator("#address").inputValue();
   assert.equal(await page.locator("marquee").count(), 0);
 
   await page.goto(address);

@@ -9,7 +9,7 @@ import { chromium } from "playwright-core";
 /** @import { BrowserContext, Page } from "playwright-core" */
 
 /** Only a failing test waits this long. */
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 300_000);
 
 const [address, screenshots] = process.argv.slice(2);
 
@@ -30,13 +30,16 @@ export async function drive(scenario) {
   /** @type {string[]} */
   const faults = [];
   try {
-    const context = await browser.newContext({ viewport: { width: 1200, height: 720 } });
+    const context = await browser.newContext({ viewport: { width: 1200, height: 720 }, permissions: ["notifications"] });
     context.setDefaultTimeout(PATIENCE_MS);
     context.on("weberror", (error) => faults.push(error.error().stack ?? ""));
     context.on("console", (line) => line.text().includes("Content Security Policy") && faults.push(line.text()));
     const page = await context.newPage();
     await page.goto(address);
-    await scenario(page, context);
+    await scenario(page, context).catch(async (error) => {
+      await photograph(page, "failure");
+      throw error;
+    });
   } finally {
     await browser.close();
     assert.deepEqual(faults, []);
@@ -82,4 +85,29 @@ export function rect(page) {
  */
 export function picture(page, width) {
   return page.locator(`.frame canvas[width="${width}"]`).waitFor();
+}
+
+/** @type {(page: Page, name: string) => import("playwright-core").Locator} */
+export const card = (page, name) => page.getByRole("article", { name, exact: true });
+
+/**
+ * @param {Page | import("playwright-core").Locator} within
+ * @param {string} name
+ */
+export const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
+
+/** Saves the editor's form, and waits until the daemon has taken it. @param {Page} page */
+export async function save(page) {
+  await press(page, "Save");
+  await page.locator("#editor").waitFor({ state: "hidden" });
+}
+
+/**
+ * Waits for a fresh value on a watch's card.
+ * @param {Page} page
+ * @param {string} name
+ * @param {string} value
+ */
+export function shows(page, name, value) {
+  return page.locator(`.card[aria-label="${name}"][data-state=live] .value:text-is("${value}")`).waitFor();
 }

@@ -37,7 +37,11 @@ mod tcp;
 #[cfg(target_os = "linux")]
 mod triggers;
 #[cfg(target_os = "linux")]
+mod video;
+#[cfg(target_os = "linux")]
 mod watches;
+#[cfg(target_os = "linux")]
+mod wayland;
 #[cfg(target_os = "linux")]
 mod web;
 #[cfg(target_os = "linux")]

@@ -64,3 +64,37 @@ async fn a_bad_recording_is_named() {
     cut_short.failed_naming("10.png");
     assert!(cut_short.stdout.starts_with("frame 0"), "{}", cut_short.stdout);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_recording_becomes_a_table_with_no_config() {
+    let home = Home::with_ocr();
+    for (second, (left, right)) in [(87, 5), (87, 5), (64, 5), (64, 19)].into_iter().enumerate() {
+        let mut frame = image::RgbImage::from_pixel(320, 96, [255; 3].into());
+        crate::support::draw::text(&mut frame, &left.to_string(), (30, 20), 48, [0; 3]);
+        crate::support::draw::text(&mut frame, &right.to_string(), (190, 20), 48, [0; 3]);
+        home.write(&format!("{second}.png"), encode(&frame, ImageFormat::Png));
+    }
+    let recipe = "-v error -framerate 1 -i %d.png -r 10 -pix_fmt yuv420p clip.mp4";
+    assert!(home.program("ffmpeg").args(recipe.split(' ')).status().await.unwrap().success());
+
+    let line =
+        "replay clip.mp4 --rect 0,0,160,96 --rect 160,0,160,96 --ask Score? --type integer --model ./none";
+    let args = |last| line.split(' ').chain([last]).collect::<Vec<_>>();
+    let table = home.run(&args("--csv")).await;
+    let mut rows: Vec<_> =
+        table.succeeded().stdout.lines().map(|row| row.split(',').take(4).collect::<Vec<_>>()).collect();
+    assert_eq!(rows.remove(0), ["position_ms", "frame", "watch", "value"]);
+    rows.sort_by_key(|row| row[2]);
+    rows.dedup_by_key(|row| row[3]);
+    let expected =
+        [["0", "0", "1", "87"], ["2000", "20", "1", "64"], ["0", "0", "2", "5"], ["3000", "30", "2", "19"]];
+    assert_eq!(rows, expected);
+    let readings = home.run(&args("--json")).await.readings();
+    assert_eq!(readings.iter().find(|reading| reading["value"] == 19).unwrap()["position_ms"], 3000);
+
+    let bare = Home::new().with_env("PATH", "");
+    bare.run(&["replay", home.path("clip.mp4").to_str().unwrap(), "--ask", "Why?"])
+        .await
+        .failed_naming("install it");
+}

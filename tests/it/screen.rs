@@ -8,12 +8,10 @@ mod text;
 use image::{Rgb, RgbImage};
 
 use crate::support::{
-    Home, draw,
+    Home, NO_MODEL, draw,
     xvfb::{TestWindow, Xvfb},
 };
 
-/// Any request for this model fails, so an answer proves that it was not asked.
-const NO_MODEL: &str = "./no-such-model";
 const LINE: i32 = 26;
 
 /// Black phrases on white, each from its top left corner.

@@ -34,6 +34,9 @@ pub use self::process::{Finished, Process};
 
 /// A model with random weights. Its answers are gibberish, but take milliseconds.
 pub const TINY_MODEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/lfm2-plain");
+/// Any request for this model fails, so an answer proves that it was not asked.
+#[cfg(target_os = "linux")]
+pub const NO_MODEL: &str = "./no-such-model";
 /// A real model, for the few tests that need right answers.
 pub const REAL_MODEL: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 
@@ -134,6 +137,7 @@ impl Home {
             .current_dir(self.folder.path())
             .env_remove("DISPLAY")
             .env_remove("WAYLAND_DISPLAY")
+            .env_remove("DBUS_SESSION_BUS_ADDRESS")
             .env("HOME", self.folder.path())
             .env("HF_HOME", hub_cache())
             .env("GLANCED_SOCKET", self.socket())
@@ -241,6 +245,17 @@ impl Events {
             _ => None,
         };
         self.find(pick).await
+    }
+
+    /// Skips events until a fresh reading has this integer.
+    #[cfg(target_os = "linux")]
+    pub async fn integer(&mut self, wanted: i64) -> proto::Reading {
+        loop {
+            let reading = self.reading().await;
+            if !reading.stale && reading.value.as_ref().is_some_and(|value| value.to_json() == wanted) {
+                return reading;
+            }
+        }
     }
 
     #[cfg(target_os = "linux")]

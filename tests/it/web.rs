@@ -80,8 +80,10 @@ async fn each_token_opens_only_what_it_should() {
     let strangers =
         [page.with(""), page.with(&page.secret[1..]), page.with(&"0".repeat(32)), page.with(&ticket.secret)];
 
-    let gets = ["status", "sources", "history", "picture", "crop"].map(|path| (Method::GET, path));
-    let posts = ["pause", "trial", "save", "remove", "keep-port"].map(|path| (Method::POST, path));
+    let gets = ["status", "sources", "readings", "readings.csv", "crop", "alerts", "mirrors"]
+        .map(|path| (Method::GET, path));
+    let posts = "share plot picture misread teach outlines find trial save pause remove alerts alerts/test mirrors mirrors/test";
+    let posts = posts.split(' ').map(|path| (Method::POST, path));
     for (method, path) in gets.into_iter().chain(posts) {
         for visitor in strangers.iter().chain([&overlay]) {
             let path = format!("/api/{path}?token={}", visitor.secret);
@@ -185,7 +187,7 @@ async fn the_first_save_makes_the_config_file_and_a_broken_one_is_left_alone() {
         (json!({"name": "a", "ask": ""}), "`ask`: every watch needs a question"),
         (json!({"name": "a", "ask": "b", "rect": [1, 2, 0, 4]}), "`rect`: [1, 2, 0, 4] is empty"),
         (json!({"name": "a", "ask": {}}), "`ask`: takes no such value"),
-        (json!({"name": "a", "ask": "b", "paused": true}), "cannot set \"paused\""),
+        (json!({"name": "a", "ask": "b", "run": true}), "cannot set \"run\""),
     ] {
         let (code, message) = save(keys).await;
         assert!(code == 400 && message.contains(cause), "{code}: {message}");
@@ -193,15 +195,13 @@ async fn the_first_save_makes_the_config_file_and_a_broken_one_is_left_alone() {
     assert!(!home.path("dotfiles").exists());
 
     assert_eq!(save(json!({"ask": "b", "name": "a"})).await.0, 200);
-    assert_eq!(page.post("/api/keep-port", json!({})).await.0, 200);
     let file = || fs::read_to_string(home.path("dotfiles/glanced.toml")).unwrap();
-    let port = page.url.port().unwrap();
-    assert_eq!(file(), format!("[[watch]]\nname = \"a\"\nask = \"b\"\n\n[web]\nport = {port}\n"));
-    let status = eventually("the reload", async || {
+    assert_eq!(file(), "[[watch]]\nname = \"a\"\nask = \"b\"\n");
+    eventually("the reload", async || {
         let status: Value = page.get("/api/status").send().await.unwrap().json().await.unwrap();
-        (status["lasting_port"] == true).then_some(status)
-    });
-    assert_eq!(status.await["watches"][0]["name"], "a");
+        (status["watches"][0]["name"] == "a").then_some(())
+    })
+    .await;
 
     home.write("dotfiles/glanced.toml", "[[watch]\n");
     let (code, message) = save(json!({"name": "c", "ask": "d"})).await;
@@ -258,4 +258,38 @@ async fn a_browser_that_cannot_start_is_an_error_that_names_the_way_round() {
         let _daemon = home.daemon(TINY_MODEL, "").await;
         home.run(&["open"]).await.failed_naming("glanced open --print");
     }
+}
+
+#[tokio::test]
+async fn the_pages_token_runs_no_program_overwrites_no_file_and_learns_no_secret() {
+    let home = Home::new();
+    let hook = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let config = format!(
+        "[[watch]]\nname = 'a'\nask = 'b'\n[[trigger]]\nwatch = 'a'\nrun = ['touch', 's3cret']\n[[trigger]]\nwatch = 'a'\n\
+         post = 'http://{hook}/s3cret'\nheaders = {{ Key = 's3cret' }}\n[[mirror]]\nwatch = 'a'\nfile = 'a.txt'\n"
+    );
+    let _daemon = home.daemon(TINY_MODEL, &config).await;
+    fs::create_dir_all(home.path(".local/share/glanced/mirrors")).unwrap();
+    symlink(home.path("mine"), home.path(".local/share/glanced/mirrors/link.txt")).unwrap();
+    let page = Visitor::of(&address(&home, "url").await);
+    let listed = page.get("/api/alerts").send().await.unwrap().text().await.unwrap();
+    assert!(listed.contains("run touch") && !listed.contains("s3cret"), "{listed}");
+    let revision = serde_json::from_str::<Value>(&listed).unwrap()["revision"].clone();
+
+    for (path, index, keys, cause) in [
+        ("alerts", None, json!({"watch": "a", "run": ["touch", "x"]}), "cannot set \"run\""),
+        ("alerts", Some(0), json!({"matches": "."}), "only in the config file"),
+        ("alerts/test", Some(0), Value::Null, "only in the config file"),
+        ("alerts", Some(1), json!({"post": format!("http://{hook}/other")}), "sends headers"),
+        ("alerts", Some(2), Value::Null, "has changed"),
+        ("mirrors", None, json!({"watch": "a", "file": home.path("mine")}), "needs a name"),
+        ("mirrors", None, json!({"watch": "a", "file": "link"}), "is a link"),
+        ("mirrors", Some(0), json!({"file": "mine"}), "cannot set \"file\""),
+    ] {
+        let (code, message) = page
+            .post(&format!("/api/{path}"), json!({"revision": revision, "index": index, "keys": keys}))
+            .await;
+        assert!(code >= 400 && message.contains(cause), "{code}: {message}");
+    }
+    assert_eq!(fs::read_to_string(home.path("config.toml")).unwrap(), config);
 }

@@ -3,7 +3,6 @@
 
 use std::{ffi::c_void, sync::Arc};
 
-use image::RgbImage;
 use objc2_core_foundation::{CFArray, CFDictionary, CFString, CFType, CGRect};
 use objc2_core_graphics::CGRectMakeWithDictionaryRepresentation;
 use screencapturekit::{
@@ -12,8 +11,11 @@ use screencapturekit::{
 };
 
 use crate::{
-    capture::streamed::{Area, Frame, Pixels, Shape, crop_bgra},
-    picture::Rect,
+    capture::{
+        pixels::{Pixels, crop_bgra},
+        streamed::{Area, Feed, Shape},
+    },
+    picture::{Picture, Rect},
 };
 
 type Attachments = CFArray<CFDictionary<CFString, CFType>>;
@@ -28,14 +30,12 @@ unsafe extern "C" {
     safe static SCStreamFrameInfoDirtyRects: &'static CFString;
 }
 
-pub fn frame(sample: &CMSampleBuffer) -> Option<Frame> {
+pub fn deliver(sample: &CMSampleBuffer, feed: &Feed) {
+    let Some(pixels) = sample.pixel_buffer() else { return };
     // Apple documents the rects as NSValues, which are all that the crate reads, but sends dictionaries.
     let as_values = || Some(sample.dirty_rects()?.into_iter().map(super::area).collect());
-    Some(Frame {
-        pixels: Arc::new(sample.pixel_buffer()?),
-        dirty: dirty_dictionaries(sample).or_else(as_values).unwrap_or_default(),
-        shape: shape(sample),
-    })
+    let dirty = dirty_dictionaries(sample).or_else(as_values).unwrap_or_default();
+    feed.frame(Arc::new(pixels), dirty.into_iter().map(Area::covered).collect(), shape(sample));
 }
 
 fn shape(sample: &CMSampleBuffer) -> Option<Shape> {
@@ -67,7 +67,7 @@ impl Pixels for CVPixelBuffer {
         (self.width() as u32, self.height() as u32)
     }
 
-    fn crop(&self, rect: Rect) -> Option<RgbImage> {
+    fn crop(&self, rect: Rect) -> Option<Picture> {
         let lock = self.lock_read_only().ok()?;
         // SAFETY: the stream does not reuse a buffer while it is held, and the lock outlives the slice.
         let bytes = unsafe { lock.as_slice() }?;

@@ -8,7 +8,10 @@ use screencapturekit::{
 };
 
 use super::buffer;
-use crate::capture::streamed::{Content, End, Feed, Plan};
+use crate::capture::{
+    feed::End,
+    streamed::{Content, Feed, Plan, stopped_by_user},
+};
 
 /// The frames in the system's queue. The feed holds one and a grab another, which leaves two to draw in.
 const BUFFERS: u32 = 4;
@@ -80,11 +83,7 @@ fn filter(all: &SCShareableContent, wanted: &Content) -> SCResult<SCContentFilte
 
 fn deliver(sample: &CMSampleBuffer, feed: &Feed) {
     match sample.frame_status() {
-        Some(status) if status.has_content() => {
-            if let Some(frame) = buffer::frame(sample) {
-                feed.frame(frame);
-            }
-        }
+        Some(status) if status.has_content() => buffer::deliver(sample, feed),
         Some(SCFrameStatus::Blank | SCFrameStatus::Suspended | SCFrameStatus::Stopped) => feed.suspend(),
         _ => {}
     }
@@ -92,7 +91,7 @@ fn deliver(sample: &CMSampleBuffer, feed: &Feed) {
 
 fn end(error: &SCError) -> End {
     match error.stream_error_code() {
-        Some(SCStreamErrorCode::UserStopped) => End::ByUser,
+        Some(SCStreamErrorCode::UserStopped) => stopped_by_user(),
         Some(SCStreamErrorCode::UserDeclined) => End::Failed(super::denied()),
         _ => End::Failed(super::failed(error)),
     }

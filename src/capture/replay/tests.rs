@@ -67,9 +67,9 @@ fn a_video_that_is_cut_short_ends_in_an_error() {
 }
 
 #[test]
-fn a_missing_ffmpeg_is_named() {
+fn the_length_is_known_before_any_frame_is_read() {
     let folder = tempdir().unwrap();
-    let program = folder.path().join("ffmpeg");
-    let error = Video::open(program.to_str().unwrap(), Path::new("a.mp4"), None).err().unwrap();
-    assert!(error.to_string().contains("install it"), "{error}");
+    let video = uneven_video(folder.path(), "-a.mkv");
+    let length = |path| Replay::open(path, None).unwrap().length().unwrap().as_millis();
+    assert_eq!((length(&video), length(folder.path())), (1700, 5000));
 }

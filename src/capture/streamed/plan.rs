@@ -30,6 +30,13 @@ pub enum Content {
     Window(u32),
 }
 
+/// What a target has meant so far, for [`choose::display`] and [`choose::window`].
+#[derive(Default)]
+pub(super) struct Pin {
+    display: Option<String>,
+    window: Option<u32>,
+}
+
 /// How well a running stream serves its target now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
@@ -40,12 +47,11 @@ pub(super) enum Fit {
 }
 
 impl Plan {
-    /// `pin` is as for [`choose::display`].
     pub(super) fn new(
         survey: &Survey,
         target: &Target,
         exclusions: &Exclusions,
-        pin: &mut Option<String>,
+        pin: &mut Pin,
     ) -> Result<Self, Unavailable> {
         let plan = |content, layout: Layout, scale, excluded, depends_on_titles| {
             Ok(Self {
@@ -58,13 +64,14 @@ impl Plan {
             })
         };
         if let Target::Window(text) = target {
-            let pane = window(&survey.panes, text, exclusions)?;
+            let pane = window(&survey.panes, text, exclusions, pin.window)?;
+            pin.window = Some(pane.id);
             let (scale, by_title) = (survey.scale_at(pane.bounds), exclusions.depend_on_title(&pane.names));
             let bounds = pane.bounds.relative_to(pane.bounds);
             let layout = Layout::new(bounds, [(pane.names.clone(), bounds)]);
             return plan(Content::Window(pane.id), layout, scale, Vec::new(), by_title);
         }
-        let name = choose::display(&survey.displays(), target, pin)?.name.clone();
+        let name = choose::display(&survey.displays(), target, &mut pin.display)?.name.clone();
         let monitor = survey.monitors.iter().find(|monitor| monitor.name == name);
         let monitor = monitor.expect("each display is made from a monitor");
         let allowed = survey.panes.iter().filter(|pane| !exclusions.cover(&pane.names));
@@ -118,11 +125,16 @@ impl Plan {
     }
 }
 
-fn window<'a>(panes: &'a [Pane], text: &str, exclusions: &Exclusions) -> Result<&'a Pane, Unavailable> {
+fn window<'a>(
+    panes: &'a [Pane],
+    text: &str,
+    exclusions: &Exclusions,
+    last: Option<u32>,
+) -> Result<&'a Pane, Unavailable> {
     // An app's panels and menu bar items share its name, so they must not count as further matches.
-    let pane = match choose::window(panes.iter().filter(|pane| pane.is_ordinary()), text, exclusions) {
+    let pane = match choose::window(panes.iter().filter(|pane| pane.is_ordinary()), text, exclusions, last) {
         Err(why) if why.state == State::Gone => {
-            choose::window(panes.iter().filter(|pane| pane.on_screen), text, exclusions)
+            choose::window(panes.iter().filter(|pane| pane.on_screen), text, exclusions, last)
         }
         chosen => chosen,
     }?;

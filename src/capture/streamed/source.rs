@@ -8,8 +8,15 @@ use std::{
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use parking_lot::Mutex;
 
-use super::{End, Feed, Plan, Survey, System, plan::Fit};
-use crate::capture::{Exclusions, Grab, Region, Source, State, Target, Unavailable};
+use super::{
+    Plan, Survey, System,
+    look::Follower,
+    plan::{Fit, Pin},
+};
+use crate::capture::{
+    Exclusions, Grab, Region, Source, State, Target, Unavailable,
+    feed::{End, Latest},
+};
 
 /// The time between surveys of the windows, each of which costs far more than a frame.
 pub(super) const SURVEY_EVERY: Duration = Duration::from_secs(2);
@@ -29,10 +36,11 @@ pub struct StreamedSource<S: System> {
     system: Arc<S>,
     target: Target,
     exclusions: Arc<Mutex<Exclusions>>,
-    display: Option<String>,
+    pin: Pin,
     interval: Duration,
     running: Option<Running<S>>,
-    stopped_by_user: bool,
+    /// The state of a capture that the user has stopped.
+    stopped: Option<Unavailable>,
     /// The end of the back-off, and the state that is reported until then.
     waiting: Option<(Instant, Unavailable)>,
     backoff: ExponentialBackoff,
@@ -41,7 +49,7 @@ pub struct StreamedSource<S: System> {
 
 struct Running<S: System> {
     _stream: S::Stream,
-    feed: Arc<Feed>,
+    follower: Follower,
     plan: Plan,
     exclusions: Exclusions,
     started: Instant,
@@ -55,10 +63,10 @@ impl<S: System> StreamedSource<S> {
             system,
             target,
             exclusions,
-            display: None,
+            pin: Pin::default(),
             interval: SLOWEST_FRAMES,
             running: None,
-            stopped_by_user: false,
+            stopped: None,
             waiting: None,
             backoff: BACKOFF.build(),
         }
@@ -75,8 +83,7 @@ impl<S: System> StreamedSource<S> {
                 Some(running) => running,
                 None => self.start(&exclusions, now)?,
             };
-            let look =
-                running.feed.look(&running.plan, regions, FIRST_FRAME).map_err(|end| self.ended(end))?;
+            let look = running.follower.look(&running.plan, FIRST_FRAME).map_err(|end| self.ended(end))?;
             if now - running.started >= LONGEST_BACKOFF {
                 self.backoff = BACKOFF.build();
             }
@@ -94,7 +101,7 @@ impl<S: System> StreamedSource<S> {
             }
             // Where windows open all the time, a picture without the newest is better than none.
             if fit == Fit::Good || fit == Fit::Incomplete && attempt > 0 {
-                return Ok(look.copy_pixels(&self.running.insert(running).plan, regions));
+                return Ok(look.grab(&self.running.insert(running).plan, regions));
             }
         }
         Err(State::Hidden
@@ -102,8 +109,8 @@ impl<S: System> StreamedSource<S> {
     }
 
     fn start(&mut self, exclusions: &Exclusions, now: Instant) -> Result<Running<S>, Unavailable> {
-        if self.stopped_by_user {
-            return Err(stopped());
+        if let Some(why) = &self.stopped {
+            return Err(why.clone());
         }
         if let Some((_, why)) = self.waiting.as_ref().filter(|(until, _)| now < *until) {
             return Err(why.clone());
@@ -111,12 +118,14 @@ impl<S: System> StreamedSource<S> {
         self.system.check_permission().map_err(|why| self.wait(SURVEY_EVERY, why))?;
         let survey = self.system.survey().map_err(|why| self.back_off(why))?;
         let plan = self.plan(&survey, exclusions)?;
-        let feed = Arc::new(Feed::new());
-        let stream =
-            self.system.stream(&plan, self.interval, feed.clone()).map_err(|why| self.back_off(why))?;
+        let follower = Follower::new();
+        let stream = self
+            .system
+            .stream(&plan, self.interval, follower.feed.clone())
+            .map_err(|why| self.back_off(why))?;
         Ok(Running {
             _stream: stream,
-            feed,
+            follower,
             plan,
             exclusions: exclusions.clone(),
             started: now,
@@ -125,8 +134,7 @@ impl<S: System> StreamedSource<S> {
     }
 
     fn plan(&mut self, survey: &Survey, exclusions: &Exclusions) -> Result<Plan, Unavailable> {
-        Plan::new(survey, &self.target, exclusions, &mut self.display)
-            .map_err(|why| self.wait(SURVEY_EVERY, why))
+        Plan::new(survey, &self.target, exclusions, &mut self.pin).map_err(|why| self.wait(SURVEY_EVERY, why))
     }
 
     /// A stream can outlast the machine's sleep and yet never send another frame.
@@ -141,15 +149,15 @@ impl<S: System> StreamedSource<S> {
     }
 
     fn stop(&mut self) {
-        self.stopped_by_user |= self.running.take().is_some_and(|running| running.feed.was_stopped_by_user());
+        let latest = self.running.take().map(|running| running.follower.feed.latest(Duration::ZERO));
+        if let Some(Latest::Ended(End::Final(why))) = latest {
+            self.stopped = Some(why);
+        }
     }
 
     fn ended(&mut self, end: End) -> Unavailable {
         match end {
-            End::ByUser => {
-                self.stopped_by_user = true;
-                stopped()
-            }
+            End::Final(why) => self.stopped.insert(why).clone(),
             End::Failed(why) => self.back_off(why),
         }
     }
@@ -163,12 +171,6 @@ impl<S: System> StreamedSource<S> {
         self.waiting = Some((self.system.clocks().0 + wait, why.clone()));
         why
     }
-}
-
-fn stopped() -> Unavailable {
-    State::Stopped.because(
-        "the capture was stopped from the menu bar; to go on, pause all the watches of this source and resume them",
-    )
 }
 
 impl<S: System> Source for StreamedSource<S> {

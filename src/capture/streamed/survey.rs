@@ -1,7 +1,7 @@
 //! The displays and windows of one moment.
 
 use crate::{
-    capture::{Display, Exclusions, Layout, Listing, Window, area, names::Names},
+    capture::{Display, Exclusions, Layout, Listing, Window, area, choose::Candidate, names::Names},
     picture::Rect,
 };
 
@@ -34,9 +34,13 @@ pub struct Pane {
     pub layer: i32,
 }
 
-impl AsRef<Names> for Pane {
-    fn as_ref(&self) -> &Names {
+impl Candidate for Pane {
+    fn names(&self) -> &Names {
         &self.names
+    }
+
+    fn place(&self) -> (u32, Rect) {
+        (self.id, self.bounds)
     }
 }
 
@@ -104,6 +108,6 @@ impl Survey {
             bounds: pane.bounds,
             visible: pane.on_screen,
         });
-        Listing { displays: self.displays(), windows: windows.collect(), notes: Vec::new() }
+        Listing { displays: self.displays(), windows: windows.collect(), ..Listing::default() }
     }
 }

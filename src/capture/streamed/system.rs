@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use super::{feed::Feed, plan::Plan, survey::Survey};
+use super::{look::Feed, plan::Plan, survey::Survey};
 use crate::capture::Unavailable;
 
 pub trait System: Send + Sync + 'static {

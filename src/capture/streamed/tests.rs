@@ -7,6 +7,8 @@ use self::desk::{Desk, pane};
 use super::{source::SURVEY_EVERY, *};
 use crate::capture::{
     Region, Shot, State,
+    feed::End,
+    pixels::crop_bgra,
     testing::{Watching, excluding, rect},
 };
 

@@ -10,10 +10,6 @@ use x11rb::{
 use super::address::Address;
 use crate::capture::{State, Unavailable};
 
-pub const WAYLAND: &str = "under Wayland only the windows of X11 programs can be captured, not displays or native \
-    Wayland windows; start the program with WAYLAND_DISPLAY unset and watch it with `window`, or log in to \
-    an X11 session";
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The connection is sound, and the target cannot be seen.

@@ -13,11 +13,20 @@ pub struct Link {
     pub sources: usize,
     /// How often the server has been lost. The next one may have other displays, and reuse window ids.
     pub losses: u64,
+    /// Whether the last server was XWayland or, before any, whether the session is Wayland's.
+    pub is_under_wayland: bool,
 }
 
 impl Link {
     pub fn new(address: Address) -> Self {
-        Self { address, socket: None, session: None, sources: 0, losses: 0 }
+        Self {
+            is_under_wayland: address.wayland,
+            address,
+            socket: None,
+            session: None,
+            sources: 0,
+            losses: 0,
+        }
     }
 
     pub fn run<T>(
@@ -63,6 +72,8 @@ impl Link {
         }
         self.socket = None;
         let socket = self.socket.insert(Socket::connect(&self.address)?).clone();
-        Ok(Session::new(Server::greet(socket)?))
+        let server = Server::greet(socket)?;
+        self.is_under_wayland = server.xwayland;
+        Ok(Session::new(server))
     }
 }

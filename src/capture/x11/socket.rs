@@ -13,10 +13,7 @@ use x11rb::{
     utils::RawFdContainer,
 };
 
-use super::{
-    address::Address,
-    error::{Error, WAYLAND},
-};
+use super::{address::Address, error::Error};
 use crate::capture::State;
 
 #[derive(Clone)]
@@ -31,7 +28,7 @@ pub struct Socket {
 impl Socket {
     pub fn connect(address: &Address) -> Result<Self, Error> {
         let display = address.display.as_deref().ok_or_else(|| match address.wayland {
-            true => State::Unsupported.because(format!("DISPLAY is not set, so turn XWayland on: {WAYLAND}")),
+            true => State::Unsupported.because("DISPLAY is not set, so XWayland is off"),
             false => State::Disconnected.because("DISPLAY is not set; run glanced in a desktop session"),
         })?;
         let display = parse_display(Some(display)).map_err(|error| Error::Lost(error.to_string()))?;

@@ -3,7 +3,6 @@
 use x11rb::protocol::xproto::{Visualid, Window};
 
 use super::{
-    WAYLAND,
     error::Error,
     server::Server,
     windows::{Client, Role, Windows},
@@ -64,7 +63,7 @@ impl View {
 
     fn of_display(server: &Server, target: &Target, memory: &mut Memory) -> Result<Self, Error> {
         if server.xwayland {
-            return Err(State::Unsupported.because(WAYLAND).into());
+            return Err(State::Unsupported.because("XWayland has no picture of a display").into());
         }
         let bounds = choose::display(&server.displays()?, target, &mut memory.display)?.bounds;
         let visible = bounds.intersect(server.desktop()?).ok_or_else(|| {
@@ -88,7 +87,7 @@ impl View {
         memory: &mut Memory,
     ) -> Result<Self, Error> {
         let among = |test: &dyn Fn(&Client) -> bool| {
-            choose::window(clients.iter().filter(|c| test(c)), text, exclusions)
+            choose::window(clients.iter().filter(|c| test(c)), text, exclusions, memory.window)
         };
         // A program's menus and tooltips share its name, so they must not count as further matches.
         let client = match among(&|c| c.role == Role::Ordinary) {
@@ -97,10 +96,7 @@ impl View {
             }
             chosen => chosen,
         };
-        let client = client.map_err(|why| match why.state {
-            State::Gone if server.xwayland => State::Gone.because(format!("{why}; {WAYLAND}")),
-            _ => why,
-        })?;
+        let client = client?;
         memory.window = Some(client.id);
         let hidden = |how| State::Hidden.because(format!("the window {text:?} is {how}; bring it into view"));
         if !client.visible {

@@ -15,7 +15,10 @@ use super::{
     server::Server,
     socket::Socket,
 };
-use crate::{capture::names::Names, picture::Rect};
+use crate::{
+    capture::{choose::Candidate, names::Names},
+    picture::Rect,
+};
 
 /// The deepest search for a program's window. Window managers nest it less deeply.
 const DEPTH: usize = 5;
@@ -48,9 +51,13 @@ pub struct Client {
     pub layer: usize,
 }
 
-impl AsRef<Names> for Client {
-    fn as_ref(&self) -> &Names {
+impl Candidate for Client {
+    fn names(&self) -> &Names {
         &self.names
+    }
+
+    fn place(&self) -> (u32, Rect) {
+        (self.id, self.bounds)
     }
 }
 

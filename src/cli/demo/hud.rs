@@ -78,8 +78,6 @@ impl Screen for Hud {
     fn open(&self, _target: &Target) -> Box<dyn Source> {
         Box::new(self.clone())
     }
-
-    fn exclude(&self, _: &crate::capture::Exclusions) {}
 }
 
 impl Source for Hud {

@@ -8,7 +8,7 @@ use clap::Args;
 use super::answer::AnswerFlags;
 use crate::{
     proto::{self, region, watch::Source},
-    spec::{Focus, GateMode, parse_time},
+    spec::{Focus, GateMode, Video, parse_time},
 };
 
 /// A part of the screen that need not be watched.
@@ -20,7 +20,10 @@ pub struct RegionFlags {
     /// A display's number or name
     #[arg(long, value_name = "DISPLAY")]
     display: Option<String>,
-    /// The region within the window or display [default: all of it]
+    /// A stream's URL, a camera or a video file
+    #[arg(long, value_name = "VIDEO", conflicts_with_all = ["window", "display"])]
+    video: Option<String>,
+    /// The region within the source [default: all of it]
     #[arg(long, value_name = "X,Y,W,H", value_parser = rect, allow_hyphen_values = true)]
     rect: Option<proto::Rect>,
 }
@@ -30,15 +33,26 @@ impl RegionFlags {
     pub fn image(self) -> Option<proto::Image> {
         let source =
             self.window.map(region::Source::Window).or(self.display.map(region::Source::DisplayName));
+        let source = source.or(self.video.map(in_full).map(region::Source::Video));
         (source.is_some() || self.rect.is_some())
             .then(|| proto::Image::from_region(proto::Region { source, rect: self.rect }))
     }
 }
 
 #[derive(Clone, Copy)]
-enum WatchRect {
+pub enum WatchRect {
     Auto,
     Fixed(proto::Rect),
+}
+
+impl WatchRect {
+    /// A watch's `rect` and `auto_rect`.
+    pub fn fields(self) -> (Option<proto::Rect>, bool) {
+        match self {
+            Self::Auto => (None, true),
+            Self::Fixed(rect) => (Some(rect), false),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -59,7 +73,10 @@ pub struct WatchFlags {
     /// A display's number or name [default: the main display]
     #[arg(long, value_name = "DISPLAY")]
     display: Option<String>,
-    /// The region within the window or display, or auto to find it from the question [default: all of it]
+    /// A stream's URL, a camera or a video file
+    #[arg(long, value_name = "VIDEO", conflicts_with_all = ["window", "display"])]
+    video: Option<String>,
+    /// The region within the source, or auto to find it from the question [default: all of it]
     #[arg(long, value_name = "X,Y,W,H", value_parser = watch_rect, allow_hyphen_values = true)]
     rect: Option<WatchRect>,
     /// The time between looks, such as 500ms [default: 1s]
@@ -87,14 +104,10 @@ pub struct WatchFlags {
 impl WatchFlags {
     /// Changes the keys that the flags name, and keeps the others.
     pub fn apply(self, old: proto::Watch) -> Result<proto::Watch> {
-        let display = self.display.map(Source::DisplayName);
-        let (rect, auto_rect) = match self.rect {
-            Some(WatchRect::Auto) => (None, true),
-            Some(WatchRect::Fixed(rect)) => (Some(rect), false),
-            None => (old.rect, old.auto_rect),
-        };
+        let other = self.display.map(Source::DisplayName).or(self.video.map(in_full).map(Source::Video));
+        let (rect, auto_rect) = self.rect.map_or((old.rect, old.auto_rect), WatchRect::fields);
         Ok(proto::Watch {
-            source: self.window.map(Source::Window).or(display).or(old.source),
+            source: self.window.map(Source::Window).or(other).or(old.source),
             rect,
             auto_rect,
             focus: self.focus.map_or(old.focus, |focus| proto::watch::Focus::from(focus).into()),
@@ -114,6 +127,12 @@ impl WatchFlags {
     }
 }
 
+/// Makes a file's path absolute, since the daemon runs in another folder.
+fn in_full(video: String) -> String {
+    let path = Video::is_path(&video).then(|| std::path::absolute(video.trim()).ok()).flatten();
+    path.map_or(video, |path| path.display().to_string())
+}
+
 /// Takes the brackets and spaces of a rect that was copied from a config file, too.
 fn rect(text: &str) -> Result<proto::Rect, &'static str> {
     let list = format!("[{}]", text.trim().trim_matches(['[', ']']));
@@ -121,7 +140,7 @@ fn rect(text: &str) -> Result<proto::Rect, &'static str> {
     Ok(proto::Rect { x, y, width, height })
 }
 
-fn watch_rect(text: &str) -> Result<WatchRect, &'static str> {
+pub fn watch_rect(text: &str) -> Result<WatchRect, &'static str> {
     if text.trim().eq_ignore_ascii_case("auto") {
         Ok(WatchRect::Auto)
     } else {

@@ -160,8 +160,10 @@ async fn next(events: &mut Streaming<proto::Event>) -> Result<Kind> {
 }
 
 fn summary(status: &proto::WatchStatus) -> Value {
-    let keys =
-        ["name", "window", "display", "ask", "type", "choices", "state", "message", "error", "reading"];
+    let keys = [
+        "name", "window", "display", "video", "ask", "type", "choices", "state", "message", "error",
+        "reading",
+    ];
     let mut summary = only(json::watch_status(status), &keys);
     summary["fresh"] = status.reading.as_ref().is_some_and(|reading| !reading.stale).into();
     summary

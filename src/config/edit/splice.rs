@@ -3,34 +3,27 @@
 
 use std::ops::Range;
 
-use toml_edit::{Document, Item, Table, Value};
+use toml_edit::{Document, Item, Key, Table, Value};
 
 use super::EditError;
 
+/// One of the tables that have this name, such as a `[[watch]]`, counted from 0.
 #[derive(Clone, Copy)]
-pub enum Place {
-    /// Counts from 0.
-    Watch(usize),
-    Web,
-}
+pub struct Place(pub &'static str, pub usize);
 
 impl Place {
-    fn header(self) -> &'static str {
-        match self {
-            Self::Watch(_) => "[[watch]]",
-            Self::Web => "[web]",
-        }
+    fn header(self) -> String {
+        format!("[[{}]]", self.0)
     }
 
     /// Parses the text, and keeps the span of each part.
     fn table(self, text: &str) -> Result<Option<Table>, EditError> {
         let document =
             Document::parse(text).map_err(|error| EditError::Refused(error.message().to_owned()))?;
-        match (self, document.get(self.header().trim_matches(['[', ']']))) {
-            (_, None) => Ok(None),
-            (Self::Watch(index), Some(Item::ArrayOfTables(watches))) => Ok(watches.get(index).cloned()),
-            (Self::Web, Some(Item::Table(web))) if !web.is_dotted() => Ok(Some(web.clone())),
-            _ => Err(self.headless()),
+        match document.get(self.0) {
+            None => Ok(None),
+            Some(Item::ArrayOfTables(tables)) => Ok(tables.get(self.1).cloned()),
+            Some(_) => Err(self.headless()),
         }
     }
 
@@ -51,31 +44,77 @@ pub fn ensure(text: &str, place: Place) -> Result<String, EditError> {
 pub fn set(text: &str, place: Place, key: &str, value: Option<Value>) -> Result<String, EditError> {
     let table = place.table(text)?.ok_or_else(|| place.headless())?;
     let mut edited = text.to_owned();
-    match (table.get(key).and_then(Item::span), table.key(key).and_then(|key| key.span()), value) {
-        (Some(old), _, Some(new)) => {
-            edited.replace_range(old, &new.to_string().replace('\n', line_break(text)))
+    match (table.get(key), value) {
+        (Some(Item::Value(old)), new)
+            if let Some((name, span)) = table.key(key).and_then(Key::span).zip(old.span()) =>
+        {
+            match (old, new) {
+                // Each number is replaced where it stands, which keeps the comments and lines between them.
+                (Value::Array(old), Some(Value::Array(new))) if old.len() == new.len() => {
+                    let items: Vec<_> = old.iter().filter_map(Value::span).zip(new).collect();
+                    for (span, item) in items.into_iter().rev() {
+                        edited.replace_range(span, &print(item, text));
+                    }
+                }
+                (_, new) => {
+                    match new {
+                        Some(new) => edited.replace_range(span, &print(new, text)),
+                        None => cut(&mut edited, name.start..span.end),
+                    }
+                    for comment in inner_comments(text, old).into_iter().rev() {
+                        edited = insert(&edited, line_start(text, name.start), comment);
+                    }
+                }
+            }
         }
-        (Some(old), Some(key), None) => cut(&mut edited, key.start..old.end),
-        (_, _, Some(new)) => {
+        // A schema may be a table of its own.
+        (Some(Item::Table(below)), new) => {
+            let entries = if below.is_dotted() { own_entries(below).collect() } else { all_entries(below) };
+            cut_all(&mut edited, entries);
+            return if edited == text { Err(place.headless()) } else { set(&edited, place, key, new) };
+        }
+        (_, Some(new)) => {
             let last = own_entries(&table).max_by_key(|entry| entry.end).unwrap_or_default();
             let line = &text[line_start(text, last.start)..];
             let indent = &line[..line.len() - line.trim_start().len()];
             edited = insert(text, line_end(text, last.end), &format!("{indent}{key} = {new}"));
         }
-        (_, _, None) => {}
+        (_, None) => {}
     }
     Ok(edited)
 }
 
+fn print(value: Value, text: &str) -> String {
+    value.decorated("", "").to_string().replace('\n', line_break(text))
+}
+
+/// The comments between the items of an array.
+fn inner_comments<'t>(text: &'t str, value: &Value) -> Vec<&'t str> {
+    let (Value::Array(items), Some(whole)) = (value, value.span()) else { return Vec::new() };
+    let between =
+        |span: Range<usize>| text[span].lines().filter_map(|line| line.find('#').map(|at| &line[at..]));
+    let (mut comments, mut from) = (Vec::new(), whole.start);
+    for (item, span) in items.iter().filter_map(|item| Some((item, item.span()?))) {
+        comments.extend(between(from..span.start).chain(inner_comments(text, item)));
+        from = span.end;
+    }
+    comments.extend(between(from..whole.end));
+    comments
+}
+
+fn cut_all(text: &mut String, mut entries: Vec<Range<usize>>) {
+    entries.sort_by_key(|entry| entry.start);
+    entries.into_iter().rev().for_each(|entry| cut(text, entry));
+}
+
 /// Takes out a table and those below it. Their comments stay.
 pub fn remove(text: &str, place: Place) -> Result<String, EditError> {
-    let mut entries = all_entries(&place.table(text)?.ok_or_else(|| place.headless())?);
-    entries.sort_by_key(|entry| entry.start);
-    let mut edited = text.to_owned();
-    entries.iter().rev().for_each(|entry| cut(&mut edited, entry.clone()));
+    let entries = all_entries(&place.table(text)?.ok_or_else(|| place.headless())?);
+    let (start, mut edited) = (entries.iter().map(|entry| entry.start).min().unwrap_or(0), text.to_owned());
+    cut_all(&mut edited, entries);
 
     // One blank line is left of the two that were round it.
-    let (at, end) = (line_start(text, entries.first().map_or(0, |header| header.start)), line_break(text));
+    let (at, end) = (line_start(text, start), line_break(text));
     if edited[..at].ends_with(&end.repeat(2)) && edited[at..line_end(&edited, at)].trim().is_empty() {
         edited.replace_range(at - end.len()..at, "");
     }

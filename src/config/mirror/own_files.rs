@@ -6,7 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{config::Config, os::paths, sink::HistoryConfig};
+use crate::{
+    config::Config,
+    os::paths,
+    sink::HistoryConfig,
+    spec::{Target, Video},
+};
 
 /// SQLite's files beside a database, and the lock of the daemon that writes to it.
 const BESIDE_HISTORY: [&str; 5] = ["", "-wal", "-shm", "-journal", ".lock"];
@@ -30,6 +35,7 @@ impl OwnFiles {
             ("config file", paths::config_file().ok()),
             ("token", paths::overlay_token().ok()),
             ("token", paths::tcp_token().ok()),
+            ("record of the page's port", paths::page_port().ok()),
             ("token", tcp.and_then(|tcp| tcp.token_file.clone())),
             ("certificate", tls.map(|tls| tls.cert.clone())),
             ("key", tls.map(|tls| tls.key.clone())),
@@ -39,6 +45,7 @@ impl OwnFiles {
             ("cache", paths::cache_dir().ok()),
             ("list of mirrors", paths::mirror_lists().ok()),
             ("taught glyphs", paths::glyphs().ok()),
+            ("consent to capture", paths::portal_tokens().ok()),
             ("program", env::current_exe().ok()),
         ];
         let histories = [config.history.path(), HistoryConfig::default().path()].into_iter().flatten();
@@ -49,7 +56,11 @@ impl OwnFiles {
                 ("history", PathBuf::from(file))
             })
         });
-        let all = named.into_iter().filter_map(|(role, path)| Some((role, path?)));
+        let videos = config.watches.iter().map(|watch| match &watch.target {
+            Target::Video(Video::File(file)) => ("video", Some(file.clone())),
+            _ => ("video", None),
+        });
+        let all = named.into_iter().chain(videos).filter_map(|(role, path)| Some((role, path?)));
         Self(
             all.chain(histories).chain(paths::of_daemon()).map(|(role, it)| (role, Place::of(&it))).collect(),
         )

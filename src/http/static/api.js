@@ -3,7 +3,11 @@
 
 const TOKEN = "token";
 
+/** The token is not this daemon's. */
 export class Refused extends Error {}
+
+/** The daemon does not answer. */
+export class Offline extends Error {}
 
 export const token = () => localStorage.getItem(TOKEN) ?? "";
 
@@ -35,10 +39,22 @@ export function post(path, body, signal) {
   return call(path, { method: "POST", body: JSON.stringify(body), signal });
 }
 
-/** Colours stay as they were captured, so that a picked one matches. @param {Response} response */
-export async function bitmap(response) {
-  return createImageBitmap(await response.blob(), { colorSpaceConversion: "none" });
+/**
+ * Draws the picture in a response. Colours stay as they were captured, so that a picked one matches.
+ * @param {HTMLCanvasElement} canvas
+ * @param {Response} response
+ * @param {AbortSignal} [signal]
+ */
+export async function paint(canvas, response, signal) {
+  const picture = await createImageBitmap(await response.blob(), { colorSpaceConversion: "none" });
+  signal?.throwIfAborted();
+  Object.assign(canvas, { width: picture.width, height: picture.height });
+  canvas.getContext("2d")?.drawImage(picture, 0, 0);
+  picture.close();
 }
+
+/** @param {number} ms */
+export const rest = (ms) => new Promise((rested) => setTimeout(rested, ms));
 
 /**
  * @param {string} path
@@ -47,7 +63,7 @@ export async function bitmap(response) {
 async function call(path, options, secret = token()) {
   const headers = { authorization: `Bearer ${secret}`, "content-type": "application/json" };
   const response = await fetch(path, { ...options, headers }).catch((error) => {
-    throw error instanceof TypeError ? new Error("The daemon does not answer. Trying again…") : error;
+    throw error instanceof TypeError ? new Offline("The daemon does not answer.") : error;
   });
   if (response.ok) return response;
   throw new (response.status === 401 ? Refused : Error)(await response.text());

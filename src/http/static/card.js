@@ -1,16 +1,19 @@
 // One watch on the page.
 
+import { showAlerts } from "./alerts.js";
 import { post } from "./api.js";
+import { correct } from "./correction.js";
 import { Crop } from "./crop.js";
 import { find, part, reason, stamp, write } from "./dom.js";
 import { edit } from "./editor.js";
-import { ago, duration, percent, targetText, valueText } from "./format.js";
+import { ago, duration, percent, targetText, typedText } from "./format.js";
 import { Plot } from "./plot.js";
 
 /** @import { Seen, Watch } from "./types.js" */
 
 /** A longer value is set as a sentence. */
 const HEADLINE_LETTERS = 9;
+const UNTEACHABLE = ["bar", "boolean", "json"];
 
 /**
  * For each rung: the work that it spared, the work that reached it, and the unit of both.
@@ -31,12 +34,16 @@ const RUNGS = {
 export class Card {
   element = stamp("#card");
   #watch;
+  /** The text of the last reading. */
+  #text = "";
+  /** Why the last click failed. */
+  #failure = "";
 
   /**
    * @param {Watch} watch
-   * @param {() => void} share
+   * @param {{ share: () => void, past: () => void }} open
    */
-  constructor(watch, share) {
+  constructor(watch, { share, past }) {
     this.#watch = watch;
     this.element.ariaLabel = watch.name;
     this.crop = new Crop(find(this.element, ".crop canvas", HTMLCanvasElement), watch.name);
@@ -44,24 +51,27 @@ export class Card {
     this.#write("h2", watch.name);
     part(this.element, ".edit").onclick = () => edit(this.#watch);
     part(this.element, ".share").onclick = share;
+    part(this.element, ".past").onclick = past;
+    part(this.element, ".alerts").onclick = () => showAlerts(this.#watch);
+    part(this.element, ".correct").onclick = () => this.#attempt(correct(watch.name, this.#text));
     part(this.element, ".pause").onclick = () =>
-      post("/api/pause", { watch: watch.name, paused: !this.#watch.paused }).catch((error) =>
-        this.#write(".problem", reason(error)),
-      );
+      this.#attempt(post("/api/pause", { watch: watch.name, paused: !this.#watch.paused }));
   }
 
-  /**
-   * @param {Watch} watch
-   * @param {boolean} hasFile
-   */
-  showWatch(watch, hasFile) {
+  /** @param {Promise<unknown>} work */
+  async #attempt(work) {
+    this.#failure = await work.then(() => "", reason);
+    this.showWatch(this.#watch);
+  }
+
+  /** @param {Watch} watch */
+  showWatch(watch) {
     this.#watch = watch;
-    const button = find(this.element, ".edit", HTMLButtonElement);
-    button.disabled = !(hasFile && watch.from_file);
-    button.title = button.disabled ? "This watch is not in the config file" : "";
+    this.plot.type = watch.type;
+    part(this.element, ".correct").hidden = watch.task !== "read" || watch.keys.rect === null || UNTEACHABLE.includes(watch.type);
     this.#write(".source", targetText(watch));
     this.#write(".ask", watch.ask);
-    this.#write(".problem", watch.message ?? watch.error ?? "");
+    this.#write(".problem", this.#failure || (watch.message ?? watch.error ?? ""));
     this.#write(".pause", watch.paused ? "Resume" : "Pause");
     for (const [name, measure] of Object.entries(RUNGS)) {
       const [spared, all, unit] = measure(watch.counters);
@@ -81,7 +91,8 @@ export class Card {
   showSeen(seen, connected) {
     const state = connected ? (seen?.state ?? "starting") : "offline";
     const reading = seen?.reading;
-    const text = valueText(reading?.value);
+    const text = typedText(reading?.value, this.#watch.type);
+    this.#text = reading?.text ?? "";
     this.element.dataset.state = state === "live" && !seen?.fresh ? "reading" : state;
     this.element.toggleAttribute("data-stale", !seen?.fresh);
     this.#write(".state", this.element.dataset.state.replaceAll("_", " "));
@@ -91,7 +102,8 @@ export class Card {
     this.#write(".age", reading ? ago(Date.parse(reading.captured_at)) : "–");
     this.#write(".latency", reading ? `${reading.served_by}, ${duration(reading.latency_ms)}` : "–");
     this.crop.enable(state === "live");
-    if (reading) this.plot.add(reading);
+    if (state !== "live") this.plot.add(Date.now(), null);
+    else if (reading) this.plot.add(Date.parse(reading.captured_at), reading.value);
   }
 
   /**

@@ -1,6 +1,6 @@
 // A card's picture of its region, fetched only when the region has changed and the card is in view.
 
-import { bitmap, get } from "./api.js";
+import { get, paint } from "./api.js";
 
 const REST_MS = 250;
 
@@ -54,9 +54,6 @@ export class Crop {
   }
 
   async #draw() {
-    const picture = await bitmap(await get("/api/crop", { watch: this.#watch }));
-    Object.assign(this.#canvas, { width: picture.width, height: picture.height });
-    this.#canvas.getContext("2d")?.drawImage(picture, 0, 0);
-    picture.close();
+    await paint(this.#canvas, await get("/api/crop", { watch: this.#watch }));
   }
 }

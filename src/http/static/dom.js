@@ -15,6 +15,9 @@ export function find(root, selector, kind) {
 /** @type {(root: ParentNode, selector: string) => HTMLElement} */
 export const part = (root, selector) => find(root, selector, HTMLElement);
 
+/** @type {(form: HTMLFormElement, name: string) => HTMLInputElement} */
+export const field = (form, name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+
 /** A copy of a template's one element. @param {string} selector */
 export function stamp(selector) {
   return part(document.importNode(find(document, selector, HTMLTemplateElement).content, true), "*");

@@ -1,95 +1,130 @@
 // The dialog in which a watch is made or changed.
 
-import { post } from "./api.js";
-import { find, part, reason, write } from "./dom.js";
-import { duration, percent, valueText } from "./format.js";
+import { Offline, Refused, post, rest } from "./api.js";
+import { field, find, part, write } from "./dom.js";
+import { fill, read, showFor } from "./fields.js";
 import { Loupe } from "./loupe.js";
+import { outline } from "./outlines.js";
+import { clear, complain } from "./problems.js";
 import { Region } from "./region.js";
+import { Source } from "./source.js";
 import { Stage } from "./stage.js";
+import { Trial } from "./trial.js";
 
-/** @import { Answer, Rect, Watch } from "./types.js" */
+/** @import { Form, Found, Keys, Outline, Rect, Watch } from "./types.js" */
 
-const BLANK = {
-  name: "",
-  window: null,
-  display: null,
-  rect: null,
-  ask: "",
-  type: "text",
-  choices: [],
-  text_color: null,
-  every_ms: 1000,
-};
+/** @type {Keys} */
+const BLANK = { window: null, display: null, video: null, rect: null, every: "250ms" };
+const RETRY_MS = 1000;
+const SOURCES_MS = 1000;
 
 const dialog = find(document, "#editor", HTMLDialogElement);
 const form = find(dialog, "form", HTMLFormElement);
-const problem = part(form, ".problem");
-const sides = ["x", "y", "width", "height"].map(field);
+const [ask, type, follows, textColor] = ["ask", "type", "follows", "text_color"].map((name) => field(form, name));
+const sides = ["x", "y", "width", "height"].map((name) => field(form, name));
 const region = new Region(part(form, ".frame"), onRegion);
-const stage = new Stage(part(form, ".stage"), onPicture);
+const stage = new Stage(form, onPicture);
+const trial = new Trial(form);
+const source = new Source(form, (isAnother) => {
+  if (isAnother) place(null, false);
+  showSource();
+  onChange();
+});
 const loupe = new Loupe(part(form, ".loupe"), (color) => {
-  field("text_color").value = color;
-  showFields();
+  textColor.value = color;
+  onChange();
 });
 
-/** The name of the watch that is being changed. @type {string | null} */
+/** The watch that is being changed. @type {Watch | null} */
 let editing = null;
-/** The keys as they were when the dialog opened. @type {Record<string, unknown>} */
-let before = {};
-/** @type {AbortController | undefined} */
-let trial;
+/** The form as it was when the dialog opened. */
+let untouched = "";
+/** Whether the user has chosen the rectangle, or the type. Until then, each follows from the question. */
+let [isPlaced, isTyped] = [false, false];
+let showing = new AbortController();
+let saving = new AbortController();
 
 /** @param {Watch | null} watch */
 export function edit(watch) {
-  const shown = watch ?? BLANK;
-  const every = shown.every_ms % 1000 ? `${shown.every_ms}ms` : `${shown.every_ms / 1000}s`;
-  const { name, ask, type, text_color } = shown;
-  const texts = { name, ask, type, every, text_color: text_color ?? "", choices: shown.choices.join("\n") };
-  const types = find(form, "[name=type]", HTMLSelectElement);
-  types.querySelector(".other")?.remove();
-  // The file has types that the page cannot set up.
-  if (![...types.options].some(({ value }) => value === type)) {
-    types.add(Object.assign(new Option(type), { className: "other" }));
-  }
-  for (const [key, text] of Object.entries(texts)) field(key).value = text;
-  editing = watch?.name ?? null;
-  field("name").toggleAttribute("readonly", watch !== null);
+  editing = watch;
+  const keys = watch?.keys ?? BLANK;
+  fill(form, keys);
   part(form, ".remove").hidden = watch === null;
   write(part(form, "h2"), watch ? `Edit ${watch.name}` : "New watch");
-  stage.show(shown);
-  region.set(shown.rect);
-  before = watch ? keys() : {};
-  showFields();
-  showTrial("", "");
-  complain("");
+  source.set(keys);
+  place(keys.rect === "auto" ? null : keys.rect, watch !== null);
+  follows.checked = keys.rect === "auto";
+  isTyped = watch !== null;
+  untouched = typed();
+  clear(form);
   dialog.showModal();
+  showSource();
+  onChange();
 }
 
-/** @param {string} name */
-function field(name) {
-  return /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+/** The keys that the page has no field for stay as they are. @returns {Form} */
+function contents() {
+  const rect = follows.checked ? "auto" : region.rect;
+  return { watch: editing?.name ?? null, keys: { ...editing?.keys, ...read(form), ...source.target, rect } };
 }
 
-/** As the config file names them. Null leaves a key out. */
-function keys() {
-  const type = field("type").value;
-  const choices = field("choices").value.split("\n").map((choice) => choice.trim());
-  return {
-    name: field("name").value.trim(),
-    ...stage.target,
-    rect: region.rect,
-    every: field("every").value.trim() || null,
-    ask: field("ask").value.trim(),
-    type,
-    choices: type === "choice" ? choices.filter(Boolean) : null,
-    text_color: field("text_color").value.trim() || null,
+function typed() {
+  return JSON.stringify([[...new FormData(form)].filter(([name]) => name !== "source"), source.target]);
+}
+
+function showSource() {
+  showing.abort();
+  const { signal } = (showing = new AbortController());
+  const shown = { watch: editing?.name ?? null, keys: { ...source.target } };
+  stage.show(shown, signal);
+  outline(part(form, ".outlines"), shown, signal, { size: () => stage.size, isWanted: () => !isPlaced, chosen });
+  (async () => {
+    for (; !signal.aborted; await rest(SOURCES_MS)) await source.refresh(signal);
+  })();
+}
+
+/**
+ * @param {Rect | null} rect
+ * @param {boolean} byUser
+ */
+function place(rect, byUser) {
+  region.set(rect);
+  isPlaced = byUser;
+  part(form, ".outlines").classList.toggle("away", byUser);
+}
+
+/** @param {Found} found */
+function take(found, byUser = false) {
+  if (!isTyped) type.value = found.type === "text" ? "" : found.type;
+  place(found.rect, byUser);
+}
+
+/** @param {Outline} value */
+function chosen(value) {
+  const label = value.label.match(/\p{L}{2,}/gu)?.join(" ").toLowerCase() ?? "";
+  ask.value ||= label ? `What is the ${label}?` : `What ${value.type === "duration" ? "time" : "number"} is shown?`;
+  field(form, "name").value ||= label;
+  take(value, true);
+}
+
+/** @param {boolean} thorough */
+function search(thorough) {
+  const question = () => {
+    const { watch, keys } = contents();
+    const anyType = isTyped ? {} : { type: null, min: null, max: null, decimal: null };
+    return { watch, keys: { ...keys, ...anyType, rect: null, ignore: null } };
   };
+  trial.find(question, thorough, take);
 }
 
-/** Only what the user changed, so that the rest stays as it is in the file. */
-function change() {
-  const changed = Object.entries(keys()).filter(([key, now]) => JSON.stringify(now) !== JSON.stringify(before[key]));
-  return { watch: editing, keys: Object.fromEntries(changed) };
+function onChange() {
+  showFor(form, type.value || "text");
+  const swatch = part(form, ".swatch").style;
+  swatch.backgroundColor = "";
+  swatch.backgroundColor = textColor.value;
+  const isReady = dialog.open && ask.value.trim() !== "";
+  if (isReady) trial.answer(contents);
+  else trial.stop();
 }
 
 function onPicture() {
@@ -100,7 +135,10 @@ function onPicture() {
 
 function onRegion() {
   sides.forEach((input, i) => (input.value = `${region.rect?.[i] ?? ""}`));
+  isPlaced = true;
+  part(form, ".outlines").classList.add("away");
   showLoupe();
+  onChange();
 }
 
 function showLoupe() {
@@ -109,75 +147,67 @@ function showLoupe() {
   loupe.show(stage.picture, [x, y, Math.min(width, stage.picture.width), Math.min(height, stage.picture.height)]);
 }
 
-function showFields() {
-  part(form, ".for-choice").hidden = field("type").value !== "choice";
-  const swatch = part(form, ".swatch").style;
-  swatch.backgroundColor = "";
-  swatch.backgroundColor = field("text_color").value;
-}
-
-/**
- * @param {string} value
- * @param {string} detail
- */
-function showTrial(value, detail) {
-  write(part(form, ".trial b"), value);
-  write(part(form, ".trial small"), detail);
-}
-
-/** A message about a key starts with its name in backquotes. @param {string} message */
-function complain(message) {
-  write(problem, message);
-  const key = /^`(\w+)`/.exec(message)?.[1];
-  if (key) field(key)?.focus();
-}
-
-async function tryIt() {
-  trial?.abort();
-  const { signal } = (trial = new AbortController());
-  complain("");
-  showTrial("", "Reading…");
-  try {
-    /** @type {Answer} */
-    const answer = await (await post("/api/trial", change(), signal)).json();
-    const { value, text, confidence, cached, total_ms } = answer;
-    const remark = value === null ? `nothing of this type in “${text}”` : `confidence ${percent(confidence)}`;
-    showTrial(valueText(value), `${remark}, ${cached ? "cached" : `in ${duration(total_ms)}`}`);
-  } catch (error) {
-    if (signal.aborted) return;
-    showTrial("", "");
-    complain(reason(error));
+/** Keeps trying while the daemon is away, since the form would otherwise be lost. @param {() => Promise<unknown>} work */
+async function finish(work) {
+  saving.abort();
+  const { signal } = (saving = new AbortController());
+  for (; !signal.aborted; await rest(RETRY_MS)) {
+    try {
+      await work();
+      return dialog.close();
+    } catch (error) {
+      if (error instanceof Offline) complain(form, "The daemon does not answer. This is saved as soon as it does.");
+      else if (error instanceof Refused) complain(form, "The daemon has restarted. Run `glanced open`, and this is saved.");
+      else return complain(form, error, "type");
+    }
   }
 }
 
-/** @param {Promise<unknown>} saved */
-function finish(saved) {
-  saved.then(
-    () => dialog.close(),
-    (error) => complain(reason(error)),
-  );
+function leave() {
+  if (typed() === untouched || confirm("Discard what you have changed?")) dialog.close();
 }
 
 for (const input of sides) {
   input.onchange = () => {
-    const typed = sides.map(({ value }, i) => (value === "" ? region.bounds[i] : Math.round(Number(value))));
-    region.set(/** @type {Rect} */ (typed.map((length, i) => (i < 2 ? length : Math.max(1, length)))));
+    const lengths = sides.map(({ value }, i) => (value === "" ? region.bounds[i] : Math.round(Number(value))));
+    region.set(/** @type {Rect} */ (lengths.map((length, i) => (i < 2 ? length : Math.max(1, length)))));
   };
 }
-form.oninput = showFields;
+form.oninput = ({ target }) => {
+  if (!(target instanceof HTMLElement) || target.closest(".stage") || target === field(form, "name")) return;
+  isTyped ||= target === type;
+  if (target === ask && !isPlaced && ask.value.trim()) search(false);
+  else onChange();
+};
+form.onkeydown = (key) => {
+  if (key.key === "Escape") {
+    // The browser lets a page refuse only every other `cancel` event.
+    key.preventDefault();
+    leave();
+  } else if (key.key === "Enter" && key.target instanceof HTMLInputElement && key.target.closest(".stage")) {
+    key.preventDefault();
+    key.target.dispatchEvent(new Event("change"));
+  }
+};
 form.onsubmit = (event) => {
   event.preventDefault();
-  finish(post("/api/save", change()));
+  finish(async () => post("/api/save", contents()));
 };
-field("source").onchange = () => region.set(null);
-part(form, ".everything").onclick = () => region.set(null);
-part(form, ".try").onclick = tryIt;
-part(form, ".cancel").onclick = () => dialog.close();
+part(form, ".everything").onclick = () => place(null, false);
+part(form, ".find").onclick = () => search(true);
+part(form, ".try").onclick = () => trial.answer(contents);
+part(form, ".cancel").onclick = leave;
 part(form, ".remove").onclick = () =>
-  confirm(`Remove ${editing} from the config file?`) && finish(post("/api/remove", { watch: editing }));
+  confirm(`Remove ${editing?.name}, with its alerts and files?`) && finish(() => post("/api/remove", { watch: editing?.name }));
+dialog.oncancel = (event) => {
+  event.preventDefault();
+  leave();
+};
 dialog.onclose = () => {
   // The event comes late, and the dialog may be open again by then.
   if (dialog.open) return;
-  stage.stop();
-  trial?.abort();
+  showing.abort();
+  saving.abort();
+  trial.stop();
 };
+addEventListener("beforeunload", (event) => dialog.open && typed() !== untouched && event.preventDefault());

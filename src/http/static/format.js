@@ -25,6 +25,21 @@ export function percent(share) {
 }
 
 /** @param {import("./types.js").Target} target */
-export function targetText({ window, display }) {
-  return window ?? (display === null ? "Main display" : `Display ${display}`);
+export function targetText({ window, display, video }) {
+  return window ?? video ?? (display === null ? "Main display" : `Display ${display}`);
 }
+
+/** A length of time as a clock shows it. @param {number} seconds */
+export function clock(seconds) {
+  const tenths = Math.round(Math.abs(seconds) * 10);
+  const [hours, minutes, rest] = [Math.floor(tenths / 36000), Math.floor(tenths / 600) % 60, (tenths % 600) / 10];
+  const padded = (/** @type {number} */ part) => `${part < 10 ? "0" : ""}${part}`;
+  return `${seconds < 0 ? "-" : ""}${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(rest)}`;
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} type the watch's
+ */
+export const typedText = (value, type) =>
+  type === "duration" && typeof value === "number" ? clock(value) : valueText(value);

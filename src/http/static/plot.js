@@ -1,21 +1,29 @@
-// A watch's history: steps for numbers, and a band of colours for any other value.
+// A watch's history, which the daemon draws, and the value under the pointer.
 
-import { get } from "./api.js";
-import { find, part, write } from "./dom.js";
-import { ago, valueText } from "./format.js";
+import { post } from "./api.js";
+import { part, write } from "./dom.js";
+import { typedText, valueText } from "./format.js";
 
-/** @import { Point } from "./types.js" */
-/** @typedef {{ from: number, to: number, value: unknown }} Run a value, from one x to another */
+/** @import { Chart, Point } from "./types.js" */
 
-const MOST_POINTS = 2000;
-const TONES = 6;
+/** The points that are kept for a daemon whose history is off, and the length of each one's text. */
+const MOST_POINTS = 1000;
+const MOST_LETTERS = 200;
+/** A plot is drawn again when time has moved it by this share of its width, and no more often than it can be. */
+const SHIFT = 1 / 300;
+const LEAST_REST_MS = 900;
+const COST_SHARE = 20;
 
 export class Plot {
+  type = "";
   #element;
   #watch;
   #seconds = 0;
-  /** @type {{ time: number, value: unknown }[]} */
-  #points = [];
+  /** @type {Point[]} */
+  #seen = [];
+  /** @type {Chart | undefined} */
+  #chart;
+  #dueAt = 0;
 
   /**
    * @param {HTMLElement} element
@@ -24,99 +32,66 @@ export class Plot {
   constructor(element, watch) {
     this.#element = element;
     this.#watch = watch;
+    const area = part(element, ".chart");
+    area.onpointermove = ({ clientX }) => this.#point(clientX - area.getBoundingClientRect().left);
+    area.onpointerleave = () => (part(element, ".tip").hidden = true);
   }
 
-  /** With the history off, the plot has what came while the page was open. @param {number} seconds */
-  async load(seconds) {
-    this.#seconds = seconds;
-    /** @type {Point[]} */
-    const stored = await get("/api/history", { watch: this.#watch, seconds }).then(
-      (response) => response.json(),
-      () => [],
-    );
-    if (seconds !== this.#seconds) return;
-    const points = stored.map(timed);
-    const newer = this.#points.filter(({ time }) => time > (points.at(-1)?.time ?? 0));
-    this.#points = [...points, ...newer].slice(-MOST_POINTS);
+  /** @param {number} seconds */
+  cover(seconds) {
+    [this.#seconds, this.#dueAt] = [seconds, 0];
     this.draw();
   }
 
-  /** @param {Point} reading */
-  add(reading) {
-    const point = timed(reading);
-    if (point.time > (this.#points.at(-1)?.time ?? 0)) this.#points.push(point);
-    if (this.#points.length > MOST_POINTS) this.#points.shift();
+  /**
+   * Notes the value from a time on. Null begins a gap.
+   * @param {number} time
+   * @param {unknown} value
+   */
+  add(time, value) {
+    const last = this.#seen.at(-1) ?? [0, null];
+    if (time <= last[0] || (value === null && last[1] === null)) return;
+    if ((value === null) !== (last[1] === null)) this.#dueAt = Math.min(this.#dueAt, performance.now() + LEAST_REST_MS);
+    const text = valueText(value);
+    this.#seen = [...this.#seen.slice(1 - MOST_POINTS), [time, text.length > MOST_LETTERS ? text.slice(0, MOST_LETTERS) : value]];
   }
 
-  draw() {
-    const now = Date.now();
-    const start = Math.max(now - this.#seconds * 1000, this.#points[0]?.time ?? now);
-    const x = (/** @type {number} */ time) => (100 * Math.max(0, time - start)) / Math.max(1, now - start);
-    const runs = this.#points
-      .map(({ time, value }, i, all) => ({ from: x(time), to: x(all[i + 1]?.time ?? now), value }))
-      .filter(({ to, value }) => to > 0 && value !== null);
-    const numbers = runs.flatMap(({ value }) => (typeof value === "number" ? [value] : []));
-    const numeric = numbers.length > 0 && typeof runs.at(-1)?.value === "number";
-    const [low, high] = [Math.min(...numbers), Math.max(...numbers)];
-    const kinds = [...new Set(runs.map(({ value }) => valueText(value)))];
-    const shapes = numeric ? steps(runs, low, high) : bands(runs, kinds);
-    find(this.#element, "svg", SVGElement).replaceChildren(...shapes);
-    write(part(this.#element, ".since"), runs.length ? ago(start) : "No history yet");
-    const range = low < high ? [`${low} to ${high}`] : [];
-    part(this.#element, ".range").replaceChildren(...(numeric ? range : legend(kinds)));
+  async draw() {
+    const area = part(this.#element, ".chart");
+    const { top, bottom, width } = area.getBoundingClientRect();
+    const [began, seconds] = [performance.now(), this.#seconds];
+    if (began < this.#dueAt || width === 0 || bottom < 0 || top > innerHeight) return;
+    this.#dueAt = Infinity;
+    const wanted = { watch: this.#watch, seconds, width: Math.round(width), seen: this.#seen };
+    /** @type {Chart | undefined} */
+    const chart = await post("/api/plot", wanted).then((it) => it.json(), () => undefined);
+    if (seconds !== this.#seconds) return;
+    const shift = chart ? (chart.times[1] - chart.times[0]) * SHIFT : 0;
+    this.#dueAt = began + Math.max(LEAST_REST_MS, shift, COST_SHARE * (performance.now() - began));
+    if (!chart) return;
+    this.#chart = chart;
+    const hasValues = chart.points.some(([, value]) => value !== null);
+    const svg = new DOMParser().parseFromString(chart.svg, "image/svg+xml").documentElement;
+    area.replaceChildren(hasValues ? svg : "No history yet");
+    const keys = chart.legend.map(([value, color]) => {
+      const key = Object.assign(document.createElement("span"), { textContent: valueText(value) });
+      key.style.borderColor = color;
+      return key;
+    });
+    part(this.#element, "figcaption").replaceChildren(...keys);
   }
-}
 
-/** @param {Point} point */
-function timed({ captured_at, value }) {
-  return { time: Date.parse(captured_at), value };
-}
-
-/**
- * @param {Run[]} runs
- * @param {number} low
- * @param {number} high
- */
-function steps(runs, low, high) {
-  let [line, area, pen] = ["", "", NaN];
-  for (const { from, to, value } of runs) {
-    if (typeof value !== "number") continue;
-    const y = low < high ? 85 - (77 * (value - low)) / (high - low) : 50;
-    line += `${from === pen ? "L" : "M"}${from} ${y}H${to}`;
-    area += `M${from} 100V${y}H${to}V100Z`;
-    pen = to;
+  /** @param {number} x */
+  #point(x) {
+    if (!this.#chart) return;
+    const { edges, times, points } = this.#chart;
+    const share = Math.max(0, Math.min(1, (x - edges[0]) / (edges[1] - edges[0])));
+    const time = times[0] + share * (times[1] - times[0]);
+    const value = points.findLast(([from]) => from <= time)?.[1] ?? null;
+    const tip = part(this.#element, ".tip");
+    write(part(tip, "b"), value === null ? "no value" : typedText(value, this.type));
+    write(part(tip, "span"), new Date(time).toLocaleTimeString());
+    tip.style.setProperty("--at", `${(100 * x) / this.#element.clientWidth}%`);
+    tip.hidden = false;
   }
-  return [shape("path", { class: "area", d: area }), shape("path", { class: "line", d: line })];
-}
-
-/**
- * @param {Run[]} runs
- * @param {string[]} kinds
- */
-function bands(runs, kinds) {
-  return runs.map(({ from, to, value }) => {
-    const tone = kinds.indexOf(valueText(value)) % TONES;
-    const band = shape("rect", { x: from, width: to - from, y: 35, height: 40, "data-tone": tone });
-    band.appendChild(shape("title", {})).textContent = valueText(value);
-    return band;
-  });
-}
-
-/** None once a colour stands for several values. @param {string[]} kinds */
-function legend(kinds) {
-  return (kinds.length > TONES ? [] : kinds).map((kind, tone) => {
-    const key = Object.assign(document.createElement("span"), { textContent: kind });
-    key.dataset.tone = `${tone}`;
-    return key;
-  });
-}
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- */
-function shape(tag, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
-  return element;
 }

@@ -32,7 +32,7 @@ export class Region {
     this.#box = part(frame, ".region");
     this.#changed = changed;
     frame.onpointerdown = (down) => this.#drag(down);
-    frame.onlostpointercapture = () => (frame.onpointermove = null);
+    frame.onlostpointercapture = () => (frame.onpointermove = frame.onpointerup = null);
     this.#box.onkeydown = (key) => this.#nudge(key);
   }
 
@@ -64,6 +64,9 @@ export class Region {
     down.preventDefault();
     this.#box.focus({ preventScroll: true });
     this.#frame.setPointerCapture(down.pointerId);
+    // The capture takes the click from an outline, from which a drag may start too.
+    const pressed = down.target;
+    this.#frame.onpointerup = () => dragging || (pressed instanceof HTMLButtonElement && pressed.click());
     this.#frame.onpointermove = (move) => {
       dragging ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) >= SLOP;
       if (!dragging) return;

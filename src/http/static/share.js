@@ -26,8 +26,8 @@ export function share(status, chosen) {
   };
   part(dialog, ".choices").replaceChildren(...choices);
   part(dialog, ".choices").onchange = show;
-  part(dialog, ".passing").hidden = status.lasting_port;
   show();
+  post("/api/share", {}).catch((error) => write(note, reason(error)));
   dialog.showModal();
 }
 
@@ -41,7 +41,3 @@ async function report(work, done) {
 
 address.onfocus = () => address.select();
 part(dialog, ".copy").onclick = () => report(navigator.clipboard.writeText(address.value), "Copied.");
-part(dialog, ".keep").onclick = () => {
-  const kept = post("/api/keep-port", {}).then(() => (part(dialog, ".passing").hidden = true));
-  report(kept, "Saved the port in the config file.");
-};

@@ -2,12 +2,15 @@
 
 export type Rect = [x: number, y: number, width: number, height: number];
 
-export interface Point {
+/** A time in milliseconds, and the value from then on. Null begins a gap. */
+export type Point = [time: number, value: unknown];
+
+export interface Reading {
   captured_at: string;
   value: unknown;
-}
-
-export interface Reading extends Point {
+  text: string;
+  title?: string;
+  added?: string;
   event?: undefined;
   id: number;
   watch: string;
@@ -40,18 +43,30 @@ export interface Seen {
 export interface Target {
   window: string | null;
   display: string | number | null;
+  video: string | null;
+}
+
+/** A watch's keys, as the config file names them. Null leaves one out. */
+export interface Keys extends Target {
+  rect: Rect | "auto" | null;
+  [key: string]: unknown;
+}
+
+/** What the editor holds, and the watch that it was opened on. */
+export interface Form {
+  watch: string | null;
+  keys: Partial<Keys>;
 }
 
 export interface Watch extends Target {
   name: string;
-  rect: Rect | null;
-  every_ms: number;
+  keys: Keys;
+  task: string;
   ask: string;
   type: string;
-  choices: string[];
-  text_color: string | null;
   paused: boolean;
   from_file: boolean;
+  why_null: string | null;
   message: string | null;
   error: string | null;
   counters: Record<string, number>;
@@ -68,12 +83,14 @@ export interface Status {
   remote: { notice: string } | null;
   watches: Watch[];
   overlay_token: string;
-  lasting_port: boolean;
+  notices: { watch: string; condition: string; value: unknown; at: string | null }[];
 }
 
 export interface Sources {
   displays: { number: number; name: string; bounds: Rect; main: boolean }[];
-  windows: { title: string; app: string; bounds: Rect; visible: boolean }[];
+  windows: { id: number; title: string; app: string; match: string | null }[];
+  devices: { video: string; name: string }[];
+  has_picker: boolean;
   notes: string[];
 }
 
@@ -83,4 +100,38 @@ export interface Answer {
   confidence: number | null;
   cached: boolean;
   total_ms: number;
+}
+
+/** A value that the daemon has found in the picture. */
+export interface Found {
+  rect: Rect;
+  type: string;
+}
+
+export interface Outline extends Found {
+  outline: Rect;
+  value: unknown;
+  label: string;
+}
+
+export interface Chart {
+  svg: string;
+  legend: [value: unknown, color: string][];
+  edges: [number, number];
+  times: [number, number];
+  points: Point[];
+}
+
+/** An alert or a mirror. */
+export interface Rule {
+  index: number;
+  watch: string;
+  keys: Record<string, unknown>;
+  error: string;
+  condition?: string;
+  action?: string;
+  is_locked?: boolean;
+  fired_at?: string | null;
+  failed_at?: string | null;
+  written_at?: string | null;
 }

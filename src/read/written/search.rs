@@ -69,10 +69,7 @@ struct Candidate {
 
 pub fn shortlist(picture: &Picture, text: &Text, question: &Question) -> Shortlist {
     let (kind, terms) = (&question.kind, Terms::of(&question.text));
-    let in_blocks = text.blocks.iter().enumerate();
-    let (blocks, lines): (Vec<_>, Vec<_>) = in_blocks
-        .flat_map(|(at, rows)| rows.iter().flat_map(|row| &row.0).map(move |line| (at, line.clone())))
-        .unzip();
+    let (blocks, lines) = phrases(text);
     let candidates = candidates(&lines, &blocks, kind, &terms);
     let site = |it: &Candidate| site(picture, &lines, it, kind);
 
@@ -90,6 +87,24 @@ pub fn shortlist(picture: &Picture, text: &Text, question: &Question) -> Shortli
         ([], _) => Shortlist::Open(candidates.iter().filter(|it| !it.fit.is_foreign).map(site).collect()),
         _ => Shortlist::Open(best.into_iter().map(site).collect()),
     }
+}
+
+/// Every value of one type in the text, each with the words that name it.
+pub fn all_sites(picture: &Picture, text: &Text, kind: &Kind) -> Vec<(Site, String)> {
+    let (blocks, lines) = phrases(text);
+    let labelled = |it: &Candidate| {
+        let beside = it.label.map(|label| lines[label].text()).unwrap_or_default();
+        (site(picture, &lines, it, kind), format!("{beside} {}", it.field.label))
+    };
+    candidates(&lines, &blocks, kind, &Terms::of("")).iter().map(labelled).collect()
+}
+
+/// The index of each phrase's block, and the phrases.
+fn phrases(text: &Text) -> (Vec<usize>, Vec<Arc<Line>>) {
+    let in_blocks = text.blocks.iter().enumerate();
+    in_blocks
+        .flat_map(|(at, rows)| rows.iter().flat_map(|row| &row.0).map(move |line| (at, line.clone())))
+        .unzip()
 }
 
 fn candidates(lines: &[Arc<Line>], blocks: &[usize], kind: &Kind, terms: &Terms) -> Vec<Candidate> {

@@ -16,7 +16,7 @@ const COLUMNS: &str = "r.id, r.watch, r.frame, r.captured_at, r.text, r.value, r
 
 /// A history file that is open for reading.
 pub struct HistoryFile {
-    db: Connection,
+    pub(super) db: Connection,
     version: i64,
 }
 
@@ -48,13 +48,20 @@ impl HistoryFile {
 
     pub fn search_file(path: &Path, query: &Query) -> Result<Vec<Reading>, HistoryError> {
         query.check()?;
-        let Some(reader) = Self::open(path)? else { return Ok(Vec::new()) };
-        reader.search(query).map_err(|error| HistoryError::sqlite(path, error))
+        Self::snapshot(path, |file| file.search(query))
+    }
+
+    /// Gives all the statements of `read` one snapshot of the file. A history that was never begun holds nothing.
+    pub(super) fn snapshot<T: Default>(
+        path: &Path,
+        read: impl FnOnce(&Self) -> rusqlite::Result<T>,
+    ) -> Result<T, HistoryError> {
+        let Some(file) = Self::open(path)? else { return Ok(T::default()) };
+        let outcome = file.db.unchecked_transaction().and_then(|_snapshot| read(&file));
+        outcome.map_err(|error| HistoryError::sqlite(path, error))
     }
 
     fn search(&self, query: &Query) -> rusqlite::Result<Vec<Reading>> {
-        // The transaction gives all the statements one snapshot of the file.
-        let _snapshot = self.db.unchecked_transaction()?;
         let times = (
             query.since.map_or(i64::MIN, Timestamp::as_millisecond),
             query.until.map_or(i64::MAX, Timestamp::as_millisecond),
@@ -125,7 +132,7 @@ impl HistoryFile {
 }
 
 /// A span of ids that holds every reading from between two times, in milliseconds.
-fn ids_between(db: &Connection, times: (i64, i64)) -> rusqlite::Result<(i64, i64)> {
+pub(super) fn ids_between(db: &Connection, times: (i64, i64)) -> rusqlite::Result<(i64, i64)> {
     let sql = "SELECT coalesce(min(first_id), 1), coalesce(max(last_id), 0) FROM minutes
         WHERE minute BETWEEN ? / 60000 AND ? / 60000";
     db.prepare_cached(sql)?.query_row(times, |row| row.try_into())

@@ -2,6 +2,7 @@
 
 use std::{
     fs::File,
+    mem,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -15,6 +16,7 @@ use super::{
     error::HistoryError,
     files::{self, Identity, Revision},
     lines::OpenLines,
+    periods::OpenPeriods,
     reader::HistoryFile,
     retention::Retention,
     schema,
@@ -31,6 +33,7 @@ pub(super) struct Store {
     pub path: PathBuf,
     clock: Clock,
     lines: OpenLines,
+    pub periods: OpenPeriods,
     identity: Identity,
     /// The file's revision after this store's last write.
     revision: Revision,
@@ -47,7 +50,16 @@ impl Store {
         files::make_private(&path).map_err(io)?;
         let (db, clock) = connect(&path, version).map_err(|error| HistoryError::sqlite(&path, error))?;
         let (identity, revision) = (files::identity(&path), files::revision(&path));
-        Ok(Self { db, path, clock, lines: OpenLines::default(), identity, revision, _lock: lock })
+        Ok(Self {
+            db,
+            path,
+            clock,
+            lines: OpenLines::default(),
+            periods: OpenPeriods::default(),
+            identity,
+            revision,
+            _lock: lock,
+        })
     }
 
     /// The lowest id that no daemon can have given out, and the number of readings.
@@ -104,6 +116,17 @@ impl Store {
             let mut update = db.prepare_cached("UPDATE state SET next_id = ?, uptime = ?")?;
             update.execute([next_id.cast_signed(), uptime]).map(drop)
         })
+    }
+
+    /// After a failure every period starts anew.
+    pub fn update_periods(
+        &mut self,
+        update: impl FnOnce(&mut OpenPeriods, &Connection) -> rusqlite::Result<()>,
+    ) -> Result<(), HistoryError> {
+        let mut periods = mem::take(&mut self.periods);
+        self.write(|db, _| update(&mut periods, db))?;
+        self.periods = periods;
+        Ok(())
     }
 
     /// Removes readings that are past the retention. Says whether there may be more to remove.

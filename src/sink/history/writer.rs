@@ -145,8 +145,9 @@ impl Writer {
             self.reopen();
         }
         let readings = events.iter().filter_map(|event| self.built_in.filter(event));
-        let readings: Vec<Reading> = readings.cloned().collect();
-        let unfinished = (upkeep || has_readings) && self.store(readings, has_readings, upkeep);
+        let mut readings: Vec<Reading> = readings.cloned().collect();
+        let unfinished = (upkeep || has_readings) && self.store(&mut readings, has_readings, upkeep);
+        self.follow_periods(events, &readings);
         self.state.handled_below = next_id;
         self.publish();
         // Opening a file can move the ids on.
@@ -158,11 +159,11 @@ impl Writer {
     }
 
     /// Returns whether there may be more to remove. Readings that are not stored use up ids too.
-    fn store(&mut self, mut readings: Vec<Reading>, ids_were_used: bool, upkeep: bool) -> bool {
+    fn store(&mut self, readings: &mut Vec<Reading>, ids_were_used: bool, upkeep: bool) -> bool {
         let offered = readings.len();
         readings.retain(|reading| reading.id >= self.first_id);
         self.tick();
-        let appended = if ids_were_used { self.append(&readings) } else { Ok(false) };
+        let appended = if ids_were_used { self.append(readings) } else { Ok(false) };
         let stored = if matches!(appended, Ok(true)) { readings.len() } else { 0 };
         self.lost += if self.config.enabled { (offered - stored) as u64 } else { 0 };
         match appended {
@@ -173,13 +174,28 @@ impl Writer {
         }
 
         let Some(store) = &mut self.store else { return false };
-        match store.prune(&self.config, self.settled_at <= Instant::now()) {
+        let pruned = store.prune(&self.config, self.settled_at <= Instant::now());
+        let update = |store: &mut Store| store.update_periods(|periods, db| periods.upkeep(db, &self.bus));
+        match pruned.and_then(
+            |has_more| if upkeep && !has_more { update(store).map(|()| false) } else { Ok(has_more) },
+        ) {
             Ok(true) => return true,
             Ok(false) if upkeep => store.checkpoint(),
             Ok(false) => {}
             Err(error) => self.fail(error),
         }
         false
+    }
+
+    fn follow_periods(&mut self, events: &[Arc<Event>], stored: &[Reading]) {
+        let Some(store) = &mut self.store else { return };
+        if events.iter().any(|event| store.periods.may_change_at(event))
+            && !store.was_modified()
+            && let Err(error) =
+                store.update_periods(|periods, db| periods.follow(db, &self.bus, events, stored))
+        {
+            self.fail(error);
+        }
     }
 
     /// Returns whether there was a file to write to.
@@ -230,6 +246,8 @@ impl Writer {
         let next_id = self.bus.next_id();
         let written = store.append(&[], next_id);
         self.reserved_id = written.is_ok().then_some(next_id);
+        let written =
+            written.and_then(|()| store.update_periods(|periods, db| periods.upkeep(db, &self.bus)));
         match written {
             Err(HistoryError::Damaged(..)) => store.abandon(),
             // SQLite skips this for a file that has moved, which would leave its last readings behind.

@@ -19,8 +19,14 @@ pub struct TriggerConfig {
 
 #[derive(Clone, PartialEq)]
 pub enum Action {
-    Run { program: PathBuf, args: Vec<String>, folder: PathBuf },
+    Run {
+        program: PathBuf,
+        args: Vec<String>,
+        folder: PathBuf,
+    },
     Post(Webhook),
+    /// An open page sees the firing in the status, and shows a notification.
+    Notify,
 }
 
 #[derive(Clone, PartialEq)]
@@ -37,6 +43,7 @@ impl fmt::Display for Action {
         match self {
             Self::Run { program, .. } => write!(f, "run {}", program.display()),
             Self::Post(webhook) => write!(f, "post to {}", webhook.url.origin().ascii_serialization()),
+            Self::Notify => write!(f, "notify in the browser"),
         }
     }
 }

@@ -9,7 +9,7 @@ use super::{
     config::{Action, TriggerConfig},
     program, webhook,
 };
-use crate::{sink::report::report, spec::Reading};
+use crate::{sink::report::report, spec::Reading, value::Value};
 
 /// How many firings may wait behind one that is slow.
 const BACKLOG: usize = 256;
@@ -26,6 +26,8 @@ pub struct TriggerStatus {
     /// The times that it was too far behind to act.
     pub dropped: u64,
     pub last_fired_at: Option<SystemTime>,
+    pub last_value: Value,
+    pub last_failed_at: Option<SystemTime>,
     /// Why the last firing failed or was dropped, or else empty.
     pub error: String,
 }
@@ -67,6 +69,7 @@ impl Worker {
                                 .await
                                 .map_err(|it| it.to_string())
                         }
+                        Action::Notify => Ok(()),
                         Action::Post(hook) => {
                             let delivered = webhook::deliver(&client, hook, &line, limit, &may_retry).await;
                             delivered.map_err(|it| it.to_string())
@@ -94,6 +97,7 @@ impl Worker {
             status.fired += 1;
             status.pending += 1;
             status.last_fired_at = Some(SystemTime::now());
+            status.last_value = reading.value.clone();
         });
         permit.send(format!("{}\n", reading.to_json()));
     }
@@ -118,6 +122,7 @@ impl Worker {
 }
 
 fn note(status: &mut TriggerStatus, problem: Option<String>) {
+    status.last_failed_at = problem.as_ref().map(|_| SystemTime::now()).or(status.last_failed_at);
     let about = format!("the trigger on {} ({}) failed to {}", status.watch, status.condition, status.action);
     report(&mut status.error, about, problem);
 }

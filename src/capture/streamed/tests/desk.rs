@@ -5,12 +5,18 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use image::{Rgb, RgbImage};
+use image::Rgb;
 use parking_lot::Mutex;
 
 use crate::{
-    capture::{State, Unavailable, names::Names, streamed::*, testing::rect},
-    picture::Rect,
+    capture::{
+        State, Unavailable,
+        names::Names,
+        pixels::{Pixels, crop_bgra},
+        streamed::*,
+        testing::rect,
+    },
+    picture::{Picture, Rect},
 };
 
 #[derive(Clone)]
@@ -85,19 +91,20 @@ impl Desk {
 
     pub fn draw(&self, dirty: &[[f64; 4]]) {
         let (plan, _, feed) = self.live().unwrap();
-        feed.frame(frame(&plan, dirty));
+        send(&feed, &plan, dirty, shape(&plan));
     }
 }
 
-pub fn frame(plan: &Plan, dirty: &[[f64; 4]]) -> Frame {
-    Frame {
-        pixels: Arc::new(Padded(plan.size())),
-        dirty: dirty.iter().copied().map(Area).collect(),
-        shape: Some(Shape {
-            content: Area([0, 0, plan.bounds.width, plan.bounds.height].map(f64::from)),
-            content_scale: 1.0,
-            scale_factor: plan.scale.into(),
-        }),
+pub fn send(feed: &Feed, plan: &Plan, dirty: &[[f64; 4]], shape: Shape) {
+    let dirty = dirty.iter().map(|&area| Area(area).covered()).collect();
+    feed.frame(Arc::new(Padded(plan.size())), dirty, Some(shape));
+}
+
+fn shape(plan: &Plan) -> Shape {
+    Shape {
+        content: Area([0, 0, plan.bounds.width, plan.bounds.height].map(f64::from)),
+        content_scale: 1.0,
+        scale_factor: plan.scale.into(),
     }
 }
 
@@ -108,7 +115,7 @@ impl Pixels for Padded {
         self.0
     }
 
-    fn crop(&self, rect: Rect) -> Option<RgbImage> {
+    fn crop(&self, rect: Rect) -> Option<Picture> {
         let (width, height) = self.0;
         let row_bytes = (width as usize * 4).next_multiple_of(64);
         let mut bytes = Vec::new();
@@ -141,7 +148,7 @@ impl System for Desk {
     fn stream(&self, plan: &Plan, interval: Duration, feed: Arc<Feed>) -> Result<Arc<Feed>, Unavailable> {
         let mut things = self.0.lock();
         things.streams.push((plan.clone(), interval, Arc::downgrade(&feed)));
-        feed.frame(frame(plan, &[]));
+        send(&feed, plan, &[], shape(plan));
         (!things.refuses_streams).then_some(feed).ok_or_else(|| State::Disconnected.because("refused"))
     }
 

@@ -8,7 +8,7 @@ impl Watcher {
     fn draw_as(&self, [width, height]: [f64; 2], content_scale: f64, scale_factor: f64) {
         let (plan, _, feed) = self.desk.live().unwrap();
         let shape = Shape { content: Area([0.0, 0.0, width, height]), content_scale, scale_factor };
-        feed.frame(Frame { shape: Some(shape), ..desk::frame(&plan, &[]) });
+        desk::send(&feed, &plan, &[], shape);
     }
 }
 

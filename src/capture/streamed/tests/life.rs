@@ -77,7 +77,7 @@ fn a_stop_by_the_user_outlasts_all_that_would_restart_a_stream() {
     for cause in causes {
         let mut watcher = Watcher::of_window("doom");
         watcher.size();
-        watcher.desk.feed().end(End::ByUser);
+        watcher.desk.feed().end(stopped_by_user());
         cause(&mut watcher);
         assert_eq!(watcher.state(), State::Stopped);
         watcher.desk.wait(SECOND * 3600);

@@ -168,8 +168,8 @@ fn xwaylands_root_is_never_a_picture_but_its_windows_are() {
     plug(&server, "XWAYLAND0", 0, 200);
     let window = server.window("hud", [0, 0, 100, 50]);
     let shown = window.show("7");
-    let listing = screen(&server).list().unwrap();
-    assert_eq!((listing.displays, listing.notes), (vec![], vec![WAYLAND.to_owned()]));
+    let xwayland = screen(&server);
+    assert_eq!((xwayland.list().unwrap().displays, xwayland.is_under_wayland()), (vec![], true));
     assert_eq!(Watcher::new(&screen(&server), Target::MainDisplay, &[]).state(), State::Unsupported);
     assert_eq!(Watcher::of_window(&server, "hud").shot(), shot_of(&shown));
 }

@@ -1,9 +1,8 @@
 //! The file that keeps what the user has taught one watch. `docs/ocr.md` gives its format.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    io::{self, Read, Write},
-    os::unix::fs::DirBuilderExt,
+    fs::{self, File},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
@@ -85,17 +84,20 @@ impl Lessons {
             edges: hex::encode(shape.edges),
         });
         self.with_file(|path| {
-            let folder = path.with_file_name("");
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            atomic_file::sweep(&folder);
-            let others = fs::read_dir(&folder)?.count() - usize::from(path.exists());
+            let others =
+                fs::read_dir(path.with_file_name("")).map_or(0, Iterator::count) - usize::from(path.exists());
             limits::TAUGHT_WATCHES.check(others + 1).map_err(io::Error::other)?;
             let glyphs = serde_json::to_value(stored.collect::<Vec<_>>())?;
-            let mut file = atomic_file::create(&folder)?;
-            file.write_all(&serde_json::to_vec(&Stored { version: VERSION, glyphs })?)?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(path).map(drop)?)
+            atomic_file::save_private(path, &serde_json::to_vec(&Stored { version: VERSION, glyphs })?)
         })
+    }
+
+    /// Copies them to another watch's file.
+    pub fn copy_to(&self, other: &Self) -> Result<(), TeachError> {
+        match self.load()? {
+            glyphs if glyphs.is_empty() => Ok(()),
+            glyphs => other.save(glyphs.iter().map(|(character, shape)| (*character, shape))),
+        }
     }
 
     pub fn delete(&self) -> Result<(), TeachError> {

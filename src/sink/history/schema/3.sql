@@ -13,4 +13,15 @@ ALTER TABLE readings ADD COLUMN lines TEXT;
 CREATE TABLE lines (id INTEGER PRIMARY KEY, text TEXT NOT NULL, last_id INTEGER) STRICT;
 CREATE INDEX lines_by_last_id ON lines (last_id);
 
+-- The times in which a watch saw its region, with its question then. Between them no reading held. A
+-- period with no question marks the watch's removal.
+CREATE TABLE periods (
+    id INTEGER PRIMARY KEY,
+    watch TEXT NOT NULL,
+    ask TEXT NOT NULL,
+    first_id INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX periods_by_watch ON periods (watch);
+
 PRAGMA user_version = 3;

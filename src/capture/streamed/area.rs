@@ -1,27 +1,6 @@
-//! A frame's pixels, and the system's fractional rectangles.
-
-use image::RgbImage;
+//! The system's fractional rectangles.
 
 use crate::picture::Rect;
-
-/// One frame, left in the system's memory until a part of it is wanted.
-pub trait Pixels: Send + Sync {
-    fn size(&self) -> (u32, u32);
-
-    fn crop(&self, rect: Rect) -> Option<RgbImage>;
-}
-
-/// Rows may be padded. `None` if the rect does not lie wholly in the bytes.
-pub fn crop_bgra(bytes: &[u8], row_bytes: usize, rect: Rect) -> Option<RgbImage> {
-    let (left, top) = (usize::try_from(rect.x).ok()?, usize::try_from(rect.y).ok()?);
-    let mut rgb = Vec::with_capacity(rect.width as usize * rect.height as usize * 3);
-    for y in top..top + rect.height as usize {
-        let row = bytes.get(y * row_bytes..(y + 1) * row_bytes)?;
-        let (pixels, _) = row.get(left * 4..(left + rect.width as usize) * 4)?.as_chunks();
-        rgb.extend(pixels.iter().flat_map(|&[blue, green, red, _]| [red, green, blue]));
-    }
-    RgbImage::from_raw(rect.width, rect.height, rgb)
-}
 
 /// What the system says of where a source lies in its frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
