@@ -11,8 +11,8 @@ CARGO_FLAGS = --locked $(if $(FEATURES),--features "$(FEATURES)")
 GLANCED = $(CARGO_TARGET_DIR)/release/glanced
 VENV = $(CARGO_TARGET_DIR)/venv
 
-# Tests build glanced itself quickly and with its assertions, on the optimised dependencies.
-CHECKED = $(addprefix --config profile.release.package.glanced.,opt-level=0 debug-assertions=true overflow-checks=true)
+# Tests build glanced itself with its assertions. Below this level its kernels for the model take 15 times as long.
+CHECKED = $(addprefix --config profile.release.package.glanced.,opt-level=2 debug-assertions=true overflow-checks=true)
 
 # A test is counted as ignored unless its optional input is listed here. CI on Linux lists both programs
 # without looking, so that their tests fail if one is missing.

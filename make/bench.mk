@@ -11,7 +11,7 @@ LADDER = $(CARGO) bench $(CARGO_FLAGS) --bench ladder -- --peer "$(PEER)" $(NO_A
 # SmolVLM's smallest setting. As shipped, llama-server enlarges a small crop to 13 tiles.
 PEER_FLAGS = $(if $(findstring SmolVLM,$(MODEL)),--peer-arg=--image-max-tokens --peer-arg=64)
 
-bench: build $(PEER) ## Time the ladder beside llama-server and --no-cache (slow; MODEL=, BENCH_FLAGS=)
+bench: build $(PEER) ## Time the model and its caches beside llama-server and --no-cache (slow; MODEL=, BENCH_FLAGS=)
 	$(LADDER) --model "$(MODEL)" $(PEER_FLAGS) $(BENCH_FLAGS)
 
 bench-450m: build $(PEER) random-450m ## Time crops on a random model of LFM2.5-VL-450M's shape (slow)

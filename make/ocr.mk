@@ -1,4 +1,4 @@
-# The built-in OCR models: their training, and their comparison with PP-OCR. docs/ocr-models.md has the method.
+# The built-in OCR models: their training, and their comparison with PP-OCR. docs/ocr.md has the method.
 
 .PHONY: train test-training check-ocr
 

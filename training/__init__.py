@@ -1,1 +1,1 @@
-"""Draws training pictures, and trains and exports the built-in OCR models. See docs/ocr-models.md."""
+"""Draws training pictures, and trains and exports the built-in OCR models. See docs/ocr.md."""

@@ -1,6 +1,7 @@
 //! Times each of the caches beside `--no-cache` and llama-server, in one run. docs/performance.md gives the
 //! method.
 
+mod busy;
 #[path = "../common/daemon.rs"]
 mod daemon;
 #[path = "../../src/draw.rs"]
@@ -32,7 +33,7 @@ struct Args {
     /// One more argument for llama-server.
     #[arg(long, allow_hyphen_values = true)]
     peer_arg: Vec<String>,
-    #[arg(long, value_delimiter = ',', default_value = "crops,conversation,frames,drafts")]
+    #[arg(long, value_delimiter = ',', default_value = "crops,conversation,frames,drafts,sharing")]
     suites: Vec<Suite>,
     #[arg(long, default_value_t = 5)]
     repeats: u32,
@@ -54,6 +55,7 @@ enum Suite {
     Conversation,
     Frames,
     Drafts,
+    Sharing,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -79,6 +81,7 @@ async fn main() -> Result<()> {
             Suite::Conversation => contenders.conversation().await?,
             Suite::Frames => contenders.frames().await?,
             Suite::Drafts => contenders.drafts().await?,
+            Suite::Sharing => contenders.sharing().await?,
         });
     }
     print!("{}", report::table(&rows));

@@ -7,6 +7,7 @@ use futures::future::try_join_all;
 use image::RgbImage;
 
 use crate::{
+    busy,
     daemon::Daemon,
     draw, ours,
     peer::Peer,
@@ -108,6 +109,22 @@ impl Contenders {
             rows.push(row);
         }
         Ok(rows)
+    }
+
+    /// Times the same work on an idle machine and on a busy one.
+    pub async fn sharing(&self) -> Result<Vec<Row>> {
+        let mut rows = ["a new crop, 24 tokens", "the same while every core is busy"].map(Row::new);
+        for repeat in 0..self.repeats {
+            for (is_busy, row) in [false, true].into_iter().zip(&mut rows) {
+                let crop = work::crop(300 + 2 * repeat + u32::from(is_busy));
+                let read = Work::new([Turn::about(&crop, QUESTION)?], 24);
+                let _busy = is_busy.then(busy::start);
+                for who in self.all().filter(|&who| who != PLAIN) {
+                    row.samples[who].push(self.time(who, &read).await?.total);
+                }
+            }
+        }
+        Ok(rows.into())
     }
 
     /// Turns 1, 4 and 7 bring a new image. Each contender gets its own replies back.

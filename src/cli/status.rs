@@ -64,7 +64,7 @@ pub async fn run(common: &Common) -> Result<()> {
     watches(&status.watches)?;
     triggers(&status.triggers)?;
     output::line("")?;
-    ladder(&status)
+    savings(&status)
 }
 
 /// Tells what became of a watch that a command has just altered.
@@ -171,10 +171,10 @@ fn watches(watches: &[WatchStatus]) -> Result<()> {
 }
 
 /// Prints how much work each stage has saved the next.
-fn ladder(status: &DaemonStatus) -> Result<()> {
+fn savings(status: &DaemonStatus) -> Result<()> {
     let gate = |count| total(&status.watches, count);
     let all: Counters = status.counters.unwrap_or_default();
-    let rungs = [
+    let stages = [
         ("gate", "frames", gate(|it| it.gate_skips), gate(|it| it.gate_passes), None),
         (
             "ocr",
@@ -194,9 +194,9 @@ fn ladder(status: &DaemonStatus) -> Result<()> {
         ("features", "tiles", all.tiles_reused, all.tiles_encoded, Some(all.feature_bytes)),
         ("decoding", "steps", all.tokens_forced + all.drafts_accepted, all.steps, None),
     ];
-    let rows = rungs.map(|(rung, unit, spared, done, bytes)| {
+    let rows = stages.map(|(stage, unit, spared, done, bytes)| {
         let memory = bytes.map(|bytes| HumanBytes(bytes).to_string()).unwrap_or_default();
-        [rung.to_owned(), format!("{spared} of {} {unit}", spared + done), memory]
+        [stage.to_owned(), format!("{spared} of {} {unit}", spared + done), memory]
     });
-    output::table(["rung", "spared", "memory"], rows)
+    output::table(["stage", "spared", "memory"], rows)
 }

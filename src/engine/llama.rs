@@ -2,8 +2,10 @@
 
 mod backend;
 mod context;
+mod cpu;
 mod ggml;
 mod model;
+mod threads;
 mod tower;
 
 use std::{path::Path, rc::Rc, sync::Arc};
@@ -13,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     context::{BatchEntry, Context, Input},
-    ggml::ThreadPool,
     model::Model,
+    threads::Threads,
     tower::Tower,
 };
 use super::{
@@ -48,7 +50,10 @@ pub fn load(
     let model = Arc::new(Model::load(decoder, false)?);
     // Beside a GPU, the CPU only looks up embeddings, and more threads would spin for nothing.
     let count = if gpu.is_some() { 1 } else { options.threads };
-    let threads = Rc::new(ThreadPool::start(count).map_err(|error| ModelError::Unavailable(error.0))?);
+    // Qwen3.5's delta nets are costly too, and only ggml's own pool can share them out.
+    let has_executor = gpu.is_none() && !matches!(images, ImageFacts::Qwen { .. });
+    let threads =
+        Rc::new(Threads::start(count, has_executor).map_err(|error| ModelError::Unavailable(error.0))?);
     let engine = Llama {
         context: Context::new(model.clone(), options, threads.clone())?,
         tower: Tower::load(projector, model.clone(), images, threads)?,

@@ -34,9 +34,16 @@ impl OwnPort {
         let bound =
             stored.map(|it| it.port).into_iter().chain(others).find_map(|port| Loopback::bind(port).ok());
         let (listener, port) = bound.map_or_else(|| Loopback::bind(0), Ok)?;
-        if stored.is_none() {
+        match stored {
             // The page works without it, and sharing an overlay reports the failure.
-            _ = Self { port, is_shared: false }.save();
+            None => _ = Self { port, is_shared: false }.save(),
+            Some(own) if own.is_shared && own.port != port => {
+                tracing::warn!(
+                    "port {} is taken, so the overlays' addresses do not work until a restart",
+                    own.port
+                )
+            }
+            Some(_) => {}
         }
         Ok((listener, port))
     }

@@ -58,13 +58,14 @@ pub async fn find(State(site): State<Arc<Site>>, Json(search): Json<Search>) -> 
     let View { crop, scene, memory, .. } = site.daemon.view(&spec.target, None).await?;
     let own = spec.question.kind.clone();
     let kinds = if own == Kind::Text { [&numeric_kinds()[..], &[own]].concat() } else { vec![own] };
-    let by_model = kinds.first().filter(|_| search.thorough).map(|kind| (kind, true));
+    let by_model = kinds.get(1).or(kinds.first()).filter(|_| search.thorough).map(|kind| (kind, true));
     for (kind, may_choose) in kinds.iter().map(|kind| (kind, false)).chain(by_model) {
         let question = Question { task: Task::Read, ..Question::new(&spec.question.text, kind.clone()) };
         let request =
             Request::of_watch(&WatchSpec { question, ..spec.clone() }, crop.picture.clone(), Origin::Ask);
         let (request, memory) = (Request { scene: scene.clone(), ..request }, memory.for_another_question());
-        if let Some(found) = site.daemon.reader.find(request, &memory, may_choose).await? {
+        let found = site.daemon.reader.find(request, &memory, may_choose).await?;
+        if let Some(found) = found.filter(|it| kinds.len() == 1 || looks_like(kind, &it.site)) {
             let rect = crop.placement.to_points(found.site.crop).numbers();
             return Ok(Json(json!({"rect": rect, "type": type_name(kind, &found.answer.value)})));
         }
@@ -80,7 +81,7 @@ pub async fn outlines(State(site): State<Arc<Site>>, Json(form): Json<Form>) -> 
         let mut kept: Vec<(read::Site, String, Kind)> = Vec::new();
         for kind in numeric_kinds() {
             for (site, label) in read::all_sites(&crop.picture, &text, &kind) {
-                if !site.value.is_null() && !kept.iter().any(|other| other.0.rect.touches(site.rect)) {
+                if looks_like(&kind, &site) && !kept.iter().any(|other| other.0.rect.touches(site.rect)) {
                     kept.push((site, label, kind.clone()));
                 }
             }
@@ -95,6 +96,12 @@ pub async fn outlines(State(site): State<Arc<Site>>, Json(form): Json<Form>) -> 
 /// A clock comes first, since its parts are numbers too.
 fn numeric_kinds() -> [Kind; 2] {
     [Kind::Duration(Numeric::default()), Kind::Number(Numeric::default())]
+}
+
+/// A bare number is a valid count of seconds, but is taken for one only if the user says so.
+fn looks_like(kind: &Kind, site: &read::Site) -> bool {
+    let is_clock = site.text.contains(|c: char| c == ':' || c.is_alphabetic());
+    !site.value.is_null() && (is_clock || !matches!(kind, Kind::Duration(_)))
 }
 
 /// The type that suits a value, where the user has not chosen one.

@@ -1,4 +1,4 @@
-//! The ladder, tested by counts of work. Every shortcut must give the plain path's text.
+//! The caches, tested by counts of work. Every shortcut must give the plain path's text.
 
 mod batches;
 mod caches;

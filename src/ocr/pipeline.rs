@@ -19,7 +19,7 @@ pub struct Ocr {
 }
 
 impl Ocr {
-    /// The models in the binary. `docs/ocr-models.md` says how they were made.
+    /// The models in the binary. `docs/ocr.md` says how they were made.
     pub fn builtin() -> Result<Self, OcrError> {
         let detector = Network::embedded(include_bytes!("builtin/detector.onnx"))?;
         let recognizer = Network::embedded(include_bytes!("builtin/recognizer.onnx"))?;

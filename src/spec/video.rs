@@ -102,7 +102,9 @@ impl fmt::Debug for StreamUrl {
             Some((_, place)) => write!(f, "{MASK}@").map(|()| place)?,
             None => &self.rest,
         };
-        match place.find(PARAMETERS) {
+        // The path of an RTMP address ends in the stream's key.
+        let is_secret = |c| PARAMETERS.contains(&c) || c == '/' && self.scheme.starts_with("rtmp");
+        match place.find(is_secret) {
             Some(at) => write!(f, "{}{MASK}", &place[..=at]),
             None => f.write_str(place),
         }
@@ -129,6 +131,7 @@ mod tests {
             }
         }
         assert_eq!(Video::parse(" rtsp://me:pw@cam:554/a ").unwrap().to_string(), "rtsp://***@cam:554/a");
+        assert_eq!(Video::parse("rtmp://host/live/KEY").unwrap().to_string(), "rtmp://host/***");
     }
 
     #[test]

@@ -44,7 +44,7 @@ await drive(async (page, browser) => {
   await page.reload();
   for (const extreme of ["15", "87"]) await card.locator(".chart text", { hasText: new RegExp(`^\\s*${extreme}\\s*$`) }).waitFor();
   await card.locator('.crop canvas[width="140"][height="70"]').waitFor();
-  assert.equal(await card.locator("[data-rung=answers]").getAttribute("title"), "1 of 3 readings were cached");
+  assert.equal(await card.locator("[data-saving=answers]").getAttribute("title"), "1 of 3 readings were cached");
   await photograph(page, "light");
   await page.emulateMedia({ colorScheme: "dark" });
   await photograph(page, "dark");

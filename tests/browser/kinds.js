@@ -69,7 +69,7 @@ await drive(async (page) => {
   page.once("dialog", (question) => question.accept());
   await press(card(page, "ammo"), "Alerts");
   await page.getByText("runs a program, so it is changed only in the config file").waitFor();
-  assert.equal(await page.locator("#alerts li").getByRole("button").count(), 0);
+  assert.equal(await page.locator("#alerts .alerts li").getByRole("button").count(), 0);
   await press(page, "Close");
   await press(card(page, "ammo"), "Edit");
   await press(page, "Remove");

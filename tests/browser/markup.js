@@ -17,7 +17,7 @@ await drive(async (page, browser) => {
     await page.locator(`.card ${part}`, { hasText: MARKUP }).first().waitFor({ state: "attached" });
   }
   await page.getByRole("button", { name: "New watch" }).click();
-  await page.locator("#editor option", { hasText: MARKUP }).waitFor({ state: "attached" });
+  await page.locator("#editor").locator("option", { hasText: MARKUP }).waitFor({ state: "attached" });
   await page.keyboard.press("Escape");
   await page.locator("#share-all").click();
   const address = await page.locator("#address").inputValue();

@@ -4,11 +4,17 @@
 #[cfg(test)]
 mod tests;
 
-use std::{ptr::NonNull, rc::Rc, slice, sync::Arc};
+use std::{
+    ptr::{self, NonNull},
+    rc::Rc,
+    slice,
+    sync::Arc,
+};
 
 use llama_cpp_sys_2 as sys;
+use rayon::prelude::*;
 
-use super::{backend, ggml::ThreadPool, model::Model};
+use super::{backend, cpu, model::Model, threads::Threads};
 use crate::{
     engine::{EngineError, EngineOptions, Logits},
     model::{ModelError, Token},
@@ -36,15 +42,11 @@ pub struct Context {
     pass_tokens: usize,
     sequences: usize,
     model: Arc<Model>,
-    _threads: Rc<ThreadPool>,
+    _threads: Rc<Threads>,
 }
 
 impl Context {
-    pub fn new(
-        model: Arc<Model>,
-        options: EngineOptions,
-        threads: Rc<ThreadPool>,
-    ) -> Result<Self, ModelError> {
+    pub fn new(model: Arc<Model>, options: EngineOptions, threads: Rc<Threads>) -> Result<Self, ModelError> {
         let on_gpu = backend::gpu().is_some();
         let pass_tokens = if on_gpu { GPU_PASS_TOKENS } else { CPU_PASS_TOKENS };
         // SAFETY: this only fills in a struct.
@@ -54,17 +56,20 @@ impl Context {
         params.n_batch = pass_tokens;
         params.n_ubatch = pass_tokens;
         params.n_seq_max = options.sequences;
-        params.n_threads = threads.count();
-        params.n_threads_batch = threads.count();
+        params.n_threads = threads.ggml.count();
+        params.n_threads_batch = threads.ggml.count();
         params.flash_attn_type = backend::flash_attention();
         params.kv_unified = true;
-        // If keys and values have the same type, ggml's CPU kernels sum attention in blocks of the KV cache,
-        // so an answer would depend on what else is cached. With two types they sum one token at a time.
-        if !on_gpu {
+        if let Some(executor) = &threads.executor {
+            params.cb_eval = Some(cpu::take_over);
+            params.cb_eval_user_data = ptr::from_ref(executor).cast_mut().cast();
+        } else if !on_gpu {
+            // If keys and values have the same type, ggml's CPU kernels sum attention in blocks of the KV cache,
+            // so an answer would depend on what else is cached. With two types they sum one token at a time.
             params.type_v = sys::GGML_TYPE_BF16;
         }
         params.no_perf = true;
-        // SAFETY: the context keeps the model alive. The call returns null on failure.
+        // SAFETY: the context keeps the model and the threads alive. The call returns null on failure.
         let raw = NonNull::new(unsafe { sys::llama_init_from_model(model.as_ptr(), params) });
         let raw = raw.ok_or_else(|| {
             let (tokens, reason) = (options.context, backend::take_error());
@@ -72,7 +77,7 @@ impl Context {
         })?;
         // SAFETY: the context is alive, and keeps the thread pool alive.
         let (batch, pass_tokens) = unsafe {
-            sys::llama_attach_threadpool(raw.as_ptr(), threads.as_ptr(), threads.as_ptr());
+            sys::llama_attach_threadpool(raw.as_ptr(), threads.ggml.as_ptr(), threads.ggml.as_ptr());
             (sys::llama_batch_ext_init(raw.as_ptr()), sys::llama_n_batch(raw.as_ptr()) as usize)
         };
         Ok(Self { raw, batch, pass_tokens, sequences: options.sequences as usize, model, _threads: threads })
@@ -95,9 +100,9 @@ impl Context {
             if code != 0 {
                 return Err(EngineError(format!("decoding gave code {code}: {}", backend::take_error())));
             }
-            for (index, _) in (0..).zip(pass).filter(|(_, entry)| entry.output) {
-                logits.push(self.logits(index)?);
-            }
+            let outputs = (0..).zip(pass).filter(|(_, entry)| entry.output);
+            let rows = outputs.map(|(index, _)| self.logits(index)).collect::<Result<Vec<_>, _>>()?;
+            logits.par_extend(rows.into_par_iter().map(<[f32]>::to_vec));
         }
         Ok(logits)
     }
@@ -127,15 +132,15 @@ impl Context {
         Ok(())
     }
 
-    fn logits(&mut self, index: i32) -> Result<Logits, EngineError> {
+    fn logits(&self, index: i32) -> Result<&[f32], EngineError> {
         // SAFETY: the last batch asked for output at this index. The row is null or as long as the
-        // vocabulary, and is copied before the next call.
+        // vocabulary, and lasts until the next batch, which needs `&mut self`.
         unsafe {
             let row = sys::llama_get_logits_ith(self.raw.as_ptr(), index);
             if row.is_null() {
                 return Err(EngineError(format!("no logits: {}", backend::take_error())));
             }
-            Ok(slice::from_raw_parts(row, self.model.vocabulary_size()).to_vec())
+            Ok(slice::from_raw_parts(row, self.model.vocabulary_size()))
         }
     }
 

@@ -52,6 +52,12 @@ impl Model {
         unsafe { sys::llama_vocab_n_tokens(self.vocab()) as usize }
     }
 
+    /// Whether its weights take less than 16 bits each.
+    pub fn is_quantised(&self) -> bool {
+        // SAFETY: the model is alive.
+        unsafe { sys::llama_model_size(self.as_ptr()) < 2 * sys::llama_model_n_params(self.as_ptr()) }
+    }
+
     /// The length of one row of image features.
     pub fn input_width(&self) -> usize {
         // SAFETY: the model is alive.

@@ -11,7 +11,7 @@ use std::{path::Path, rc::Rc, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 use self::{mtmd::Mtmd, network::ProjectorKind, siglip::Siglip};
-use super::{ggml::ThreadPool, model::Model};
+use super::{model::Model, threads::Threads};
 use crate::{
     engine::Encoded,
     model::{ImageFacts, ModelError},
@@ -28,16 +28,16 @@ impl Tower {
         path: &Path,
         model: Arc<Model>,
         images: &ImageFacts,
-        threads: Rc<ThreadPool>,
+        threads: Rc<Threads>,
     ) -> Result<Self, ModelError> {
         let projector = match images {
             ImageFacts::Idefics3 { .. } => ProjectorKind::Linear,
             ImageFacts::Lfm2(_) => ProjectorKind::Mlp,
             ImageFacts::Qwen { token_side } => {
-                return Mtmd::load(path, model, *token_side, threads.count()).map(Self::Qwen);
+                return Mtmd::load(path, model, *token_side, threads.ggml.count()).map(Self::Qwen);
             }
         };
-        Ok(Self::Siglip(Box::new(Siglip::load(path, projector, threads)?)))
+        Ok(Self::Siglip(Box::new(Siglip::load(path, projector, model.is_quantised(), threads)?)))
     }
 
     /// Whether the decoder uses M-RoPE, which gives each image token its row and column.

@@ -16,7 +16,7 @@ const HEADLINE_LETTERS = 9;
 const UNTEACHABLE = ["bar", "boolean", "json"];
 
 /**
- * For each rung: the work that it spared, the work that reached it, and the unit of both.
+ * For each stage: the work that it spared, the work that reached it, and the unit of both.
  * @type {Record<string, (counters: Record<string, number>) => [number, number, string]>}
  */
 const RUNGS = {
@@ -75,10 +75,10 @@ export class Card {
     this.#write(".pause", watch.paused ? "Resume" : "Pause");
     for (const [name, measure] of Object.entries(RUNGS)) {
       const [spared, all, unit] = measure(watch.counters);
-      const rung = part(this.element, `[data-rung=${name}]`);
-      rung.title = `${spared} of ${all} ${unit}`;
-      rung.style.setProperty("--share", `${all ? spared / all : 0}`);
-      write(part(rung, "dd"), percent(spared / all));
+      const saving = part(this.element, `[data-saving=${name}]`);
+      saving.title = `${spared} of ${all} ${unit}`;
+      saving.style.setProperty("--share", `${all ? spared / all : 0}`);
+      write(part(saving, "dd"), percent(spared / all));
     }
     this.crop.refresh();
     this.plot.draw();

@@ -8,7 +8,7 @@ use std::mem;
 
 use crate::model::{Token, Vocabulary};
 
-/// With the token ahead of them, these fill one tile of a CPU's matrix kernel.
+/// On a CPU, checking these takes little longer than one step.
 const FIRST_WINDOW: usize = 3;
 const WIDEST_WINDOW: usize = 48;
 const GROWTH: usize = 4;

@@ -44,7 +44,7 @@ impl Runner {
         // An engine may set aside recurrent state for every sequence at once.
         let affordable = settings.budgets.prefixes / files.facts.recurrent_bytes.max(1);
         let options = EngineOptions {
-            // ggml's threads spin while they wait for each other, and it aborts if one cannot start.
+            // More threads than CPUs only hold each other up, and ggml aborts if one cannot start.
             threads: settings.threads.unwrap_or(num_cpus::get_physical() as u32).min(num_cpus::get() as u32),
             context: settings.context,
             sequences: affordable.clamp(FEWEST_SEQUENCES, MOST_SEQUENCES) as u32,

@@ -33,6 +33,8 @@ const IDLE_BEFORE_PREPARING: Duration = Duration::from_millis(100);
 /// Where requests can run together and lately have, how long one waits for the next. Those of
 /// watches that change together come about this far apart.
 const BATCH_WINDOW: Duration = Duration::from_micros(250);
+/// The same while fewer have come than the last turn had. A batch that is split takes a third longer.
+const STRAGGLER_WINDOW: Duration = Duration::from_millis(3);
 
 pub enum Command {
     Complete(Box<Submission>),
@@ -57,6 +59,7 @@ pub struct Worker {
     pacing: Pacing,
     /// Whether the last turn had several requests, or another came during it.
     was_batched: bool,
+    last_batch: usize,
     /// When the model last worked. A hit in the answer cache does not need it, and does not count.
     last_use: Instant,
     answers: Arc<AnswerCache>,
@@ -85,6 +88,7 @@ impl Worker {
             loads: Vec::new(),
             unloads: Vec::new(),
             was_batched: false,
+            last_batch: 0,
             pacing: Pacing::new(Instant::now()),
             last_use: Instant::now(),
             answers,
@@ -114,7 +118,7 @@ impl Worker {
         let delay = self.pacing.delay(Instant::now());
         let has_room = self.runner.as_ref().is_some_and(|runner| self.queue.len() < runner.batch_size());
         let batch_window = if has_room && self.was_batched && !self.queue.has_started_jobs() {
-            BATCH_WINDOW
+            if self.queue.len() < self.last_batch { STRAGGLER_WINDOW } else { BATCH_WINDOW }
         } else {
             Duration::ZERO
         };
@@ -217,7 +221,7 @@ impl Worker {
             runner.take_turn(&mut batch)
         });
         let worked = began.elapsed();
-        self.was_batched = batch.len() > 1;
+        (self.was_batched, self.last_batch) = (batch.len() > 1, batch.len());
         self.pacing.charge(began, worked, self.settings.time_budget);
         self.tally.update(|counters| counters.model_micros += worked.as_micros() as u64);
         match outcome {

@@ -1,4 +1,4 @@
-//! How SmolVLM reads a crop best. `docs/reading.md` has the measurements.
+//! How SmolVLM reads a crop best. The crop lies on a whole tile, as a smaller grid of patches doubles the misreadings.
 
 use crate::{
     model::recipe::{Attempt, Prefill, PromptRecipe},

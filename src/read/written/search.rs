@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     candidates::Candidates,
-    fields::Field,
+    fields::{self, Field},
     labels::{self, Pin},
     neighbours::{self, Phrase},
     terms::{self, Fit, Terms},
@@ -34,6 +34,7 @@ pub enum Shortlist {
 pub struct Site {
     /// What OCR read there in passing.
     pub value: Value,
+    pub text: String,
     /// The value's own characters.
     pub rect: Rect,
     /// The part to watch, which holds the value's line and room for it to grow.
@@ -157,6 +158,7 @@ fn site(picture: &Picture, lines: &[Arc<Line>], candidate: &Candidate, kind: &Ki
     });
     Site {
         value: readings.best().map(|best| best.value.clone()).unwrap_or_default(),
+        text: fields::text(line, field.characters.clone()),
         rect: characters.reduce(Rect::hull).unwrap_or(line.rect),
         crop,
         pin: Pin { field: field.clone(), open_edges: [crop.x > 0, crop.right() < picture.width().into()] },

@@ -9,7 +9,8 @@ use crate::{mcp::Agent, remote::mock::Mock, screen::text::SLEEPING, support::eve
 async fn an_agent_waits_for_a_build_and_reads_a_dialog_with_no_config_and_no_call_of_the_model() {
     let (screen, home) = desktop();
     let build = open(&screen, "make", (0, 0), &terminal(&["Compiling the parser"]));
-    let _vault = open(&screen, "Passwords - KeePassXC", (500, 0), &terminal(&["hunter"]));
+    let vault = open(&screen, "Passwords", (500, 0), &terminal(&["hunter"]));
+    vault.set_class("keepassxc", "KeePassXC");
     let mut server = Mock::start().await;
     let mut daemon = home.spawn(&["run", "--model", "mock", "--remote", &server.url]);
     daemon.await_stderr("listening on").await;

@@ -1,62 +1,24 @@
-//! The devices that compute a graph: a pool of CPU threads, or a GPU.
+//! The devices that compute a graph: the CPU, or a GPU.
 #![allow(unsafe_code)]
 
 use std::{ptr, ptr::NonNull, rc::Rc};
 
 use llama_cpp_sys_2 as sys;
 
-use crate::engine::{EngineError, llama::backend};
-
-/// ggml's polling level. At 1, threads spin for about a millisecond after a pass, which spans the gap between
-/// two decoding steps. The default of 50 would keep a core busy long after each answer.
-const POLL: u32 = 1;
-/// `GGML_MAX_N_THREADS`.
-const MAX_THREADS: u32 = 512;
-
-/// A thread pool that outlives each pass. ggml would otherwise start and join its threads for each token.
-pub struct ThreadPool {
-    raw: NonNull<sys::ggml_threadpool>,
-    count: i32,
-}
-
-impl ThreadPool {
-    pub fn start(count: u32) -> Result<Self, EngineError> {
-        let count = count.clamp(1, MAX_THREADS) as i32;
-        // SAFETY: the call only reads the parameters.
-        let raw = unsafe {
-            let mut params =
-                sys::ggml_threadpool_params { poll: POLL, ..sys::ggml_threadpool_params_default(count) };
-            sys::ggml_threadpool_new(&mut params)
-        };
-        let raw = NonNull::new(raw).ok_or_else(|| EngineError("its threads did not start".to_owned()))?;
-        Ok(Self { raw, count })
-    }
-
-    pub fn count(&self) -> i32 {
-        self.count
-    }
-
-    pub fn as_ptr(&self) -> *mut sys::ggml_threadpool {
-        self.raw.as_ptr()
-    }
-}
-
-impl Drop for ThreadPool {
-    fn drop(&mut self) {
-        // SAFETY: everything that computes on the pool holds an `Rc` of it, so nothing is left.
-        unsafe { sys::ggml_threadpool_free(self.as_ptr()) }
-    }
-}
+use crate::engine::{
+    EngineError,
+    llama::{backend, cpu::Pool, threads::Threads},
+};
 
 pub struct Device {
     raw: NonNull<sys::ggml_backend>,
     /// This is `None` on a GPU.
-    threads: Option<Rc<ThreadPool>>,
+    threads: Option<Rc<Threads>>,
 }
 
 impl Device {
     /// Opens the GPU that the decoder uses, or else the CPU.
-    pub fn open(threads: Rc<ThreadPool>) -> Result<Self, EngineError> {
+    pub fn open(threads: Rc<Threads>) -> Result<Self, EngineError> {
         let gpu = backend::gpu();
         // SAFETY: devices live as long as the process. Either call returns null on failure.
         let raw = unsafe {
@@ -70,8 +32,8 @@ impl Device {
         if let Some(threads) = &threads {
             // SAFETY: this is a CPU back end, and the device keeps the pool alive.
             unsafe {
-                sys::ggml_backend_cpu_set_n_threads(raw.as_ptr(), threads.count());
-                sys::ggml_backend_cpu_set_threadpool(raw.as_ptr(), threads.as_ptr());
+                sys::ggml_backend_cpu_set_n_threads(raw.as_ptr(), threads.ggml.count());
+                sys::ggml_backend_cpu_set_threadpool(raw.as_ptr(), threads.ggml.as_ptr());
             }
         }
         Ok(Self { raw, threads })
@@ -79,6 +41,10 @@ impl Device {
 
     pub fn is_cpu(&self) -> bool {
         self.threads.is_some()
+    }
+
+    pub fn executor(&self) -> Option<&Pool> {
+        self.threads.as_ref()?.executor.as_ref()
     }
 
     /// Whether BF16 weights beat F16 ones. They are twice as fast on AMD's CPUs, and half as fast on Intel's.

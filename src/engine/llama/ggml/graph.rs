@@ -12,12 +12,12 @@ use std::{
 use llama_cpp_sys_2 as sys;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Device, DeviceWeights, Tensor,
-    tensor::{self, Arena},
-};
+use super::{Arena, Device, DeviceWeights, Tensor, tensor};
 use crate::{
-    engine::{EngineError, llama::backend},
+    engine::{
+        EngineError,
+        llama::{backend, cpu},
+    },
     model::gguf::GgmlType,
 };
 
@@ -107,6 +107,15 @@ impl Graph {
     /// Runs the graph, and returns false if it was cancelled. Only a CPU stops early, as a GPU is quick.
     pub fn run(&mut self, cancel: &CancellationToken) -> Result<bool, EngineError> {
         let device = self.weights.device();
+        if let Some(executor) = device.executor() {
+            // SAFETY: the graph has its memory on the host, and its nodes are in order.
+            unsafe {
+                for index in (0..sys::ggml_graph_n_nodes(self.raw)).take_while(|_| !cancel.is_cancelled()) {
+                    cpu::compute(sys::ggml_graph_node(self.raw, index), executor);
+                }
+            }
+            return Ok(!cancel.is_cancelled());
+        }
         // SAFETY: the graph has its memory. Only a CPU back end gets the callback, and it is called
         // only within a run, each of which first sets a token that outlives it.
         let status = unsafe {
@@ -122,13 +131,10 @@ impl Graph {
         }
     }
 
-    /// Copies `length` elements of the last run's result, from element `start`.
-    pub fn read(&self, start: usize, length: usize) -> Vec<f32> {
-        let mut values = vec![0.0; length];
-        let (offset, bytes) = (start * size_of::<f32>(), size_of_val(&*values));
-        // SAFETY: `values` has room for these bytes, and ggml checks the range in the tensor.
-        unsafe { sys::ggml_backend_tensor_get(self.result, values.as_mut_ptr().cast(), offset, bytes) };
-        values
+    /// Copies the start of the last run's result.
+    pub fn read(&self, into: &mut [f32]) {
+        // SAFETY: `into` has room for these bytes, and ggml checks the range in the tensor.
+        unsafe { sys::ggml_backend_tensor_get(self.result, into.as_mut_ptr().cast(), 0, size_of_val(into)) }
     }
 }
 

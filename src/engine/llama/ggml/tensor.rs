@@ -3,43 +3,19 @@
 //! ggml aborts on shapes that do not fit, so a model's shapes are checked before it is loaded.
 #![allow(unsafe_code)]
 
-use std::ptr::{self, NonNull};
+use std::ptr;
 
 use llama_cpp_sys_2 as sys;
 
-use super::Device;
+use super::{Arena, Device};
 use crate::model::gguf::GgmlType;
 
-/// A `ggml_context`, which holds the metadata of tensors and of one graph, but not their values.
-pub(super) struct Arena(NonNull<sys::ggml_context>);
-
 impl Arena {
-    pub fn new(tensors: usize) -> Self {
-        // SAFETY: ggml makes the block itself, and aborts as Rust would if it cannot.
-        let raw = unsafe {
-            let mem_size =
-                tensors * sys::ggml_tensor_overhead() + sys::ggml_graph_overhead_custom(tensors, false);
-            sys::ggml_init(sys::ggml_init_params { mem_size, mem_buffer: ptr::null_mut(), no_alloc: true })
-        };
-        Self(NonNull::new(raw).expect("ggml_init never returns null"))
-    }
-
-    pub fn as_ptr(&self) -> *mut sys::ggml_context {
-        self.0.as_ptr()
-    }
-
     pub fn tensor(&self, kind: GgmlType, sizes: [usize; 4]) -> Tensor<'_> {
         let sizes = sizes.map(|size| size as i64);
         // SAFETY: the arena is alive, and `GgmlType` is a type that ggml knows.
         let raw = unsafe { sys::ggml_new_tensor(self.as_ptr(), kind.code(), 4, sizes.as_ptr()) };
         Tensor { raw, arena: self }
-    }
-}
-
-impl Drop for Arena {
-    fn drop(&mut self) {
-        // SAFETY: it was made in `new`, and its tensors borrow it.
-        unsafe { sys::ggml_free(self.as_ptr()) }
     }
 }
 
@@ -116,8 +92,11 @@ impl Tensor<'_> {
         });
         let (mask, scale) = (mask.map_or(ptr::null_mut(), |mask| mask.raw), (size as f32).sqrt().recip());
 
-        let [f16_key, f16_value] = [key, value].map(|part| apply!(ggml_cast(part, sys::GGML_TYPE_F16)));
-        let fused = apply!(ggml_flash_attn_ext(query, f16_key.raw, f16_value.raw, mask, scale, 0.0, 0.0));
+        // A GPU's kernel needs F16.
+        let narrow =
+            |part: Self| if device.is_cpu() { part } else { apply!(ggml_cast(part, sys::GGML_TYPE_F16)) };
+        let fused =
+            apply!(ggml_flash_attn_ext(query, narrow(key).raw, narrow(value).raw, mask, scale, 0.0, 0.0));
         // SAFETY: the tensor and the device are alive.
         let can_fuse = unsafe {
             sys::ggml_prec_set_acc(fused.raw, sys::GGML_PREC_F32);

@@ -5,10 +5,7 @@ use std::{collections::HashMap, ptr::NonNull, rc::Rc};
 
 use llama_cpp_sys_2 as sys;
 
-use super::{
-    Device,
-    tensor::{self, Arena},
-};
+use super::{Arena, Device, tensor};
 use crate::{engine::EngineError, model::gguf::GgmlType};
 
 /// Describes a matrix to allocate. A vector is a matrix with one row.

@@ -7,7 +7,10 @@ use anyhow::{Context, Result, ensure};
 use crate::{
     engine::{
         EngineError,
-        llama::ggml::{Builder, Device, DeviceWeights, Graph, MatrixSpec, Tensor},
+        llama::{
+            cpu,
+            ggml::{Builder, Device, DeviceWeights, Graph, MatrixSpec, Tensor},
+        },
     },
     model::{
         gguf::{self, GgmlType, GgufFile},
@@ -58,7 +61,12 @@ pub struct GraphShape {
 
 impl Network {
     /// Loads the weights onto the device. `model::facts` has already checked their shapes.
-    pub fn load(file: &GgufFile, projector: ProjectorKind, device: Device) -> Result<Self> {
+    pub fn load(
+        file: &GgufFile,
+        projector: ProjectorKind,
+        may_quantise: bool,
+        device: Device,
+    ) -> Result<Self> {
         let header = &file.header;
         let number = |key| header.get::<u32>(&format!("clip.vision.{key}")).map(|number| number as usize);
         let outputs = |module: &str| {
@@ -80,12 +88,12 @@ impl Network {
                 ProjectorKind::Linear => "mm.model.fc",
                 ProjectorKind::Mlp => "mm.2",
             })?,
-            weights: Rc::new(upload(file, device)?),
+            weights: Rc::new(upload(file, may_quantise, device)?),
         })
     }
 
-    pub fn is_on_cpu(&self) -> bool {
-        self.weights.device().is_cpu()
+    pub fn device(&self) -> &Device {
+        self.weights.device()
     }
 
     pub fn graph(&self, shape: GraphShape) -> Result<Graph, EngineError> {
@@ -138,22 +146,30 @@ fn biased<'a>(graph: &Builder<'a>, input: Tensor<'a>, module: &str) -> Tensor<'a
     graph.weight(&format!("{module}.bias")).map_or(input, |bias| input.plus(bias))
 }
 
-fn upload(file: &GgufFile, device: Device) -> Result<DeviceWeights> {
+fn upload(file: &GgufFile, may_quantise: bool, device: Device) -> Result<DeviceWeights> {
     let stacks = stacks(&file.header)?;
     // The published weights were trained in BF16, so converting them back to it loses nothing. A fine-tune in
     // a wider type is rounded to the same precision.
     let in_bf16 = device.prefers_bf16();
-    let held = |kind| if in_bf16 && kind == GgmlType::F16 { GgmlType::BF16 } else { kind };
-    let layouts: Vec<_> =
-        stacks.iter().map(|(name, parts)| layout(name, held(parts[0].kind), parts)).collect();
+    // The layers are nearly all of the work. The first and last matrices keep their precision.
+    let in_int8 = may_quantise && device.executor().is_some() && cpu::has_int8_kernel();
+    let held = |first: &gguf::TensorInfo| match first.kind {
+        GgmlType::F16
+            if in_int8
+                && first.name.starts_with("v.blk.")
+                && GgmlType::Q8_0.bytes(&first.shape).is_some() =>
+        {
+            GgmlType::Q8_0
+        }
+        GgmlType::F16 if in_bf16 => GgmlType::BF16,
+        other => other,
+    };
+    let layouts: Vec<_> = stacks.iter().map(|(name, parts)| layout(name, held(parts[0]), parts)).collect();
     let mut weights = DeviceWeights::allocate(Rc::new(device), &layouts)?;
     for (name, parts) in stacks {
-        let kind = parts[0].kind;
+        let (kind, held) = (parts[0].kind, held(parts[0]));
         let bytes = parts.into_iter().map(|part| file.bytes(part)).collect::<Result<Vec<_>, _>>()?.concat();
-        weights.write(
-            &name,
-            &if held(kind) == kind { bytes } else { held(kind).encode(&gguf::to_f32(kind, &bytes)) },
-        );
+        weights.write(&name, &if held == kind { bytes } else { held.encode(&gguf::to_f32(kind, &bytes)) });
     }
     Ok(weights)
 }

@@ -63,11 +63,16 @@ impl Patches {
         })
     }
 
-    /// Returns the normalised pixels of each patch, padded with zeros to `tokens` image tokens.
-    pub fn pixels(&self, view: &Picture, grid: Grid, tokens: usize) -> Vec<f32> {
+    /// How many values the pixels of one image token take.
+    pub fn token_pixels(&self) -> usize {
+        3 * (self.merge * self.patch).pow(2)
+    }
+
+    /// Writes the normalised pixels of each patch, and fills the rest of `values` with zeros.
+    pub fn pixels(&self, view: &Picture, grid: Grid, values: &mut [f32]) {
         let (side, stride) = (self.patch, view.width() as usize);
         let (pixels, _) = view.rgb().as_chunks::<3>();
-        let mut values = vec![0.0; tokens * (self.merge * side).pow(2) * 3];
+        values[grid.0 as usize * grid.1 as usize * self.token_pixels()..].fill(0.0);
         for ((column, row), patch) in self.order(grid).zip(values.chunks_exact_mut(3 * side * side)) {
             for (channel, plane) in patch.chunks_exact_mut(side * side).enumerate() {
                 let (scale, offset) = self.channels[channel];
@@ -78,7 +83,6 @@ impl Patches {
                 }
             }
         }
-        values
     }
 
     /// Interpolates the position embeddings to the grid, and pads them with zeros to `tokens` image tokens.

@@ -14,7 +14,10 @@ use super::{
 use crate::{
     engine::{
         Encoded, EngineError, Features,
-        llama::ggml::{Device, Graph, ThreadPool},
+        llama::{
+            ggml::{Device, Graph, Staging},
+            threads::Threads,
+        },
     },
     model::{ModelError, gguf::GgufFile},
     picture::Picture,
@@ -29,6 +32,8 @@ const GPU_GRAPH_CACHE_BYTES: usize = 512 << 20;
 
 pub struct Siglip {
     graphs: LruCache<GraphShape, CachedGraph>,
+    /// Holds a batch's pixels, and then its features.
+    staging: Staging,
     network: Network,
     patches: Patches,
 }
@@ -52,14 +57,20 @@ impl BatchItem<'_> {
 }
 
 impl Siglip {
-    pub fn load(path: &Path, projector: ProjectorKind, threads: Rc<ThreadPool>) -> Result<Self, ModelError> {
+    pub fn load(
+        path: &Path,
+        projector: ProjectorKind,
+        may_quantise: bool,
+        threads: Rc<Threads>,
+    ) -> Result<Self, ModelError> {
         let file = GgufFile::open(path)?;
         let load = || {
-            let network = Network::load(&file, projector, Device::open(threads)?)?;
+            let network = Network::load(&file, projector, may_quantise, Device::open(threads)?)?;
             // A device that lacks an operation should fail now, and not at the first picture.
             network.graph(GraphShape { views: 1, tokens: 1, padded: false })?;
             anyhow::Ok(Self {
                 graphs: LruCache::unbounded(),
+                staging: Staging::new(network.device(), 0)?,
                 patches: Patches::load(&file, &network)?,
                 network,
             })
@@ -95,15 +106,22 @@ impl Siglip {
         let padded = group.iter().any(|item| item.tokens() < longest);
         let tokens = if padded { longest.next_multiple_of(PADDING_STEP) } else { longest };
         let shape = GraphShape { views: group.len(), tokens, padded };
-        let mut cached = self.take_graph(shape)?;
+        let (mut cached, width) = (self.take_graph(shape)?, self.network.output_width);
+        let room = group.len() * tokens * self.patches.token_pixels().max(width);
+        if self.staging.values().len() < room {
+            self.staging = Staging::new(self.network.device(), room.next_power_of_two())?;
+        }
         self.fill(&mut cached, shape, group);
-        let width = self.network.output_width;
-        let read = |graph: &Graph, (slot, item): (usize, &BatchItem<'_>)| Features {
-            grid: item.grid,
-            rows: graph.read(slot * tokens * width, item.tokens() * width),
-        };
         let finished = cached.graph.run(cancel)?;
-        let features = finished.then(|| group.iter().enumerate().map(|it| read(&cached.graph, it)).collect());
+        let features = finished.then(|| {
+            let result = &mut self.staging.values()[..group.len() * tokens * width];
+            cached.graph.read(result);
+            let own = |(item, rows): (&BatchItem<'_>, &[f32])| Features {
+                grid: item.grid,
+                rows: rows[..item.tokens() * width].to_vec(),
+            };
+            group.par_iter().zip(result.par_chunks(tokens * width)).map(own).collect()
+        });
         self.graphs.put(shape, cached);
         Ok(features)
     }
@@ -112,29 +130,31 @@ impl Siglip {
         if let Some(cached) = self.graphs.pop(&shape) {
             return Ok(cached);
         }
-        let budget = if self.network.is_on_cpu() { 0 } else { GPU_GRAPH_CACHE_BYTES };
+        let budget = if self.network.device().is_cpu() { 0 } else { GPU_GRAPH_CACHE_BYTES };
         while self.graphs.iter().map(|(_, cached)| cached.graph.bytes()).sum::<usize>() > budget {
             self.graphs.pop_lru();
         }
         Ok(CachedGraph { graph: self.network.graph(shape)?, grids: vec![None; shape.views] })
     }
 
-    fn fill(&self, cached: &mut CachedGraph, shape: GraphShape, group: &[BatchItem<'_>]) {
+    fn fill(&mut self, cached: &mut CachedGraph, shape: GraphShape, group: &[BatchItem<'_>]) {
         let (patches, per_token) = (&self.patches, self.network.merge.pow(2));
-        let inputs: Vec<_> = (group, &mut cached.grids)
+        let length = shape.tokens * patches.token_pixels();
+        let pixels = &mut self.staging.values()[..shape.views * length];
+        let inputs: Vec<_> = (group, &mut cached.grids, pixels.par_chunks_mut(length))
             .into_par_iter()
-            .map(|(item, grid)| {
+            .map(|(item, grid, pixels)| {
+                patches.pixels(item.view, item.grid, pixels);
                 let is_new = grid.replace(item.grid) != Some(item.grid);
                 (
-                    patches.pixels(item.view, item.grid, shape.tokens),
                     is_new.then(|| patches.positions(item.grid, shape.tokens)),
                     (is_new && shape.padded)
                         .then(|| mask(item.tokens() * per_token, shape.tokens * per_token)),
                 )
             })
             .collect();
-        for (slot, (pixels, positions, mask)) in inputs.into_iter().enumerate() {
-            cached.graph.write(PIXELS, slot * pixels.len(), &pixels);
+        cached.graph.write(PIXELS, 0, pixels);
+        for (slot, (positions, mask)) in inputs.into_iter().enumerate() {
             positions.inspect(|positions| cached.graph.write(POSITIONS, slot * positions.len(), positions));
             mask.inspect(|mask| cached.graph.write(MASK, slot * mask.len(), mask));
         }

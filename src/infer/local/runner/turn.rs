@@ -3,7 +3,7 @@
 //! A turn is enough to read a value, so a short request waits for one turn of a long one and
 //! not for all of it.
 
-use std::{mem, sync::Arc};
+use std::{mem, sync::Arc, time::Instant};
 
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
@@ -54,7 +54,8 @@ impl Runner {
         Ok(())
     }
 
-    fn count_pass(&self) {
+    fn count_pass(&self, kind: &str, jobs: usize, began: Instant) {
+        tracing::trace!("{kind} for {jobs} took {:.2?}", began.elapsed());
         self.tally.update(|counters| counters.passes += 1);
     }
 
@@ -101,8 +102,9 @@ impl Runner {
             [only] => only.submission.cancel.clone(),
             _ => CancellationToken::new(),
         };
+        let began = Instant::now();
         let Some(encoded) = self.engine.encode(&pictures, &cancel)? else { return Ok(()) };
-        self.count_pass();
+        self.count_pass("the tower", pictures.len(), began);
         for (Wanted { key, positions, .. }, features) in wanted.into_iter().zip(encoded) {
             if !features.is_finite() {
                 return Err(EngineError(
@@ -141,8 +143,9 @@ impl Runner {
                 outputs: usize::from(index + 1 == job.segments.len()),
             })
         });
+        let began = Instant::now();
         let mut outputs = self.engine.feed(&feeds.collect::<Vec<_>>())?;
-        self.count_pass();
+        self.count_pass("prefill", ready.len(), began);
 
         let mut longest = 0;
         for job in &mut ready {
@@ -186,8 +189,9 @@ impl Runner {
                 outputs: proposal.guessed + 1,
             });
         }
+        let began = Instant::now();
         let outputs = self.engine.feed(&feeds)?;
-        self.count_pass();
+        self.count_pass("a step", jobs.len(), began);
         let steps = advance(&mut jobs, outputs)?;
         for ((job, step), fallback) in jobs.into_iter().zip(steps).zip(fallbacks) {
             if let Some(mut spare) = fallback {
