@@ -10,7 +10,7 @@ use super::{
     layout,
     order::{self, Text},
     pipeline::Ocr,
-    recognition::Line,
+    recognition::{Character, Line},
 };
 use crate::picture::{Picture, Rect, Side};
 
@@ -36,7 +36,9 @@ impl Page {
         };
         let known: Vec<_> = phrases.iter().map(|phrase| phrase.rect).collect();
         let boxes = detect(ocr, picture, &areas, &known)?;
-        let found = boxes.par_iter().map(|&rect| ocr.recognize(picture, rect, Picture::clone).map(Arc::new));
+        let found = boxes
+            .par_iter()
+            .map(|&rect| ocr.recognize(picture, rect, Picture::clone).map(with_lone_ones).map(Arc::new));
         phrases.extend(found.collect::<Result<Vec<_>, _>>()?);
         (self.picture, self.phrases) = (Some(picture.clone()), phrases);
         Ok(Text { recognized: boxes.len(), ..order::arrange(picture, &self.phrases, windows) })
@@ -103,8 +105,46 @@ fn with_line_ends(picture: &Picture, rect: Rect) -> Rect {
     })
 }
 
+/// Takes a doubtful `l` for a `1` where it stands with no letter, as a list's number does. A flag may be either.
+fn with_lone_ones(mut line: Line) -> Line {
+    const PRIOR_ODDS: f32 = 4.0;
+    let is_part_of_a_name = |it: &Character| it.value != 'l' && it.value.is_alphabetic() || it.value == '-';
+    for word in
+        line.characters.split_mut(|it| it.value == ' ').filter(|word| !word.iter().any(is_part_of_a_name))
+    {
+        for character in word.iter_mut().filter(|it| it.value == 'l') {
+            let rivals = line.steps[character.steps.clone()].iter().flat_map(|step| &step.characters);
+            let as_one =
+                rivals.filter(|(value, _)| *value == '1').map(|&(_, p)| p).fold(0.0, f32::max) * PRIOR_ODDS;
+            if as_one > character.confidence {
+                (character.value, character.confidence) = ('1', as_one / (as_one + character.confidence));
+            }
+        }
+    }
+    line
+}
+
 /// A piece that covers a rect with its own background.
 fn blank(picture: &Picture, rect: Rect) -> Option<(Rect, Picture)> {
     let color = picture.crop(rect)?.border_color();
     Some((rect, RgbImage::from_pixel(rect.width, rect.height, Rgb(color)).into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ocr::ctc::Step;
+
+    #[test]
+    fn a_doubtful_l_is_a_one_only_where_it_stands_with_no_letter() {
+        let step = |c| match c {
+            '?' => Step::new(0.0, [('l', 0.6), ('1', 0.4)]),
+            _ => Step::new(0.0, [(c, 1.0)]),
+        };
+        let line = Line::new(
+            Rect { x: 0, y: 0, width: 200, height: 10 },
+            "?. ?s -? l 2?".chars().map(step).collect(),
+        );
+        assert_eq!(with_lone_ones(line).text(), "1. ls -l l 21");
+    }
 }

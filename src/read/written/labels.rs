@@ -79,14 +79,25 @@ pub(super) fn values(line: &Line, kind: &Kind, terms: &Terms) -> Vec<Labelled> {
     };
     let label = |(at, field): (usize, &Field)| {
         let (before, after) = (split(at).1, split(at + 1).0);
-        let unit = if text(field.characters.clone()).ends_with('%') { "%" } else { "" };
-        let label = format!("{before} {unit} {after}").trim().to_lowercase();
+        let unit = unit(&text(field.characters.clone()), kind);
+        let label = format!("{before} {unit}{after}").trim().to_lowercase();
         Labelled {
             field: Field { label, place: (at, found.len()), ..field.clone() },
             has_prefix: has_word(before),
         }
     };
     found.iter().enumerate().map(label).collect()
+}
+
+/// The start of a unit that touches a number, as in `60FPS`. An ordinal's ending changes with the value, and is none.
+fn unit(value: &str, kind: &Kind) -> String {
+    let letters = &value[value.trim_end_matches(char::is_alphabetic).len()..];
+    let is_ordinal = ["st", "nd", "rd", "th"].contains(&letters.to_lowercase().as_str());
+    match kind {
+        _ if value.ends_with('%') => "% ".to_owned(),
+        Kind::Integer(_) | Kind::Number(_) if has_word(letters) && !is_ordinal => letters.to_owned(),
+        _ => String::new(),
+    }
 }
 
 /// A lone letter is more often an icon or a sign than a word.

@@ -71,7 +71,7 @@ struct Candidate {
 pub fn shortlist(picture: &Picture, text: &Text, question: &Question) -> Shortlist {
     let (kind, terms) = (&question.kind, Terms::of(&question.text));
     let (blocks, lines) = phrases(text);
-    let candidates = candidates(&lines, &blocks, kind, &terms);
+    let candidates = candidates(picture, &lines, &blocks, kind, &terms);
     let site = |it: &Candidate| site(picture, &lines, it, kind);
 
     // A label that shares a term which the best one lacks leaves the question open.
@@ -97,7 +97,7 @@ pub fn all_sites(picture: &Picture, text: &Text, kind: &Kind) -> Vec<(Site, Stri
         let beside = it.label.map(|label| lines[label].text()).unwrap_or_default();
         (site(picture, &lines, it, kind), format!("{beside} {}", it.field.label))
     };
-    candidates(&lines, &blocks, kind, &Terms::of("")).iter().map(labelled).collect()
+    candidates(picture, &lines, &blocks, kind, &Terms::of("")).iter().map(labelled).collect()
 }
 
 /// The index of each phrase's block, and the phrases.
@@ -108,7 +108,13 @@ fn phrases(text: &Text) -> (Vec<usize>, Vec<Arc<Line>>) {
         .unzip()
 }
 
-fn candidates(lines: &[Arc<Line>], blocks: &[usize], kind: &Kind, terms: &Terms) -> Vec<Candidate> {
+fn candidates(
+    picture: &Picture,
+    lines: &[Arc<Line>],
+    blocks: &[usize],
+    kind: &Kind,
+    terms: &Terms,
+) -> Vec<Candidate> {
     let values: Vec<_> = lines.iter().map(|line| labels::values(line, kind, terms)).collect();
     let phrase = |((line, values), &block): ((&Arc<Line>, &Vec<labels::Labelled>), _)| {
         let text = line.text();
@@ -128,7 +134,7 @@ fn candidates(lines: &[Arc<Line>], blocks: &[usize], kind: &Kind, terms: &Terms)
         }
     };
     let phrases: Vec<_> = lines.iter().zip(&values).zip(blocks).map(phrase).collect();
-    let pairs = neighbours::pairs(&phrases);
+    let pairs = neighbours::pairs(picture, &phrases);
 
     let all = values
         .into_iter()

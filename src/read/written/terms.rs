@@ -62,7 +62,7 @@ pub(super) struct Fit {
 
 impl Terms {
     pub fn of(question: &str) -> Self {
-        let all = split(question);
+        let all = vocabulary(question);
         // In "How many coins have I collected?" the verb is not expected on the screen.
         let is_personal = all.iter().any(|word| ["i", "my", "we"].contains(&word.as_str()));
         let telling: Vec<_> = all.iter().filter(|word| !is_among(word, FILLERS)).take(MOST_TERMS).collect();
@@ -90,7 +90,7 @@ impl Terms {
 
     pub fn fit(&self, label: &str) -> Fit {
         let words: Vec<_> =
-            split(label).iter().filter(|word| !is_among(word, FILLERS)).map(|it| stem(it)).collect();
+            vocabulary(label).iter().filter(|word| !is_among(word, FILLERS)).map(|it| stem(it)).collect();
         let shared = bits(&self.words, |term| words.iter().any(|word| is_same(word, term)));
         let others = words.iter().filter(|word| !self.words.iter().any(|term| is_same(word, term)));
         let others: Vec<_> = others.filter(|word| word.chars().count() > 1 && *word != "percent").collect();
@@ -111,6 +111,11 @@ pub(super) fn is_same_label(a: &str, b: &str) -> bool {
         let (digits, letters): (Vec<_>, Vec<_>) = words.partition(|word| is_number(word));
         (digits.concat(), letters.concat())
     };
+    // A lone letter is often an icon, but not where both labels end in one, as "Zone A" and "Zone B" do.
+    let letter = |label| split(label).pop().filter(|word| word.chars().count() == 1);
+    if letter(a).zip(letter(b)).is_some_and(|(a, b)| a != b) {
+        return false;
+    }
     let ((a_digits, a), (b_digits, b)) = (parts(a), parts(b));
     let is_misread = a.len() >= 5 && a.len() == b.len() && strsim::levenshtein(&a, &b) == 1;
     // A wrong first letter is all that tells "CPU load" from "GPU load".
@@ -123,14 +128,21 @@ fn bits<T>(items: &[T], test: impl Fn(&T) -> bool) -> u32 {
 
 /// The words of a text in lower case. A 0 or a 1 inside a word is taken for the letter that it resembles.
 fn split(text: &str) -> Vec<String> {
-    let text = text
-        .to_lowercase()
-        .replace("km/h", "kmh")
-        .replace("hiscore", "hi score")
-        .replace("highscore", "high score");
+    let text = text.to_lowercase();
     let mend =
         |word: &str| if is_number(word) { word.to_owned() } else { word.replace('0', "o").replace('1', "i") };
     WORD.find_iter(&text).map(|word| mend(word.as_str())).collect()
+}
+
+/// The words of a text, with compounds spelt as `SYNONYMS` has them.
+fn vocabulary(text: &str) -> Vec<String> {
+    split(
+        &text
+            .to_lowercase()
+            .replace("km/h", "kmh")
+            .replace("hiscore", "hi score")
+            .replace("highscore", "high score"),
+    )
 }
 
 fn stem(word: &str) -> String {
@@ -183,8 +195,14 @@ mod tests {
 
     #[test]
     fn labels_that_differ_in_a_digit_or_a_word_are_not_one() {
-        assert!(is_same_label("Requests:", "requesls"));
-        for (a, b) in [("CPU load", "GPU load"), ("Core 1", "Core 2"), ("Score", "Hi score"), ("HP", "MP")] {
+        assert!(is_same_label("Requests:", "requesls") && is_same_label("km/h", "km"));
+        for (a, b) in [
+            ("CPU load", "GPU load"),
+            ("Core 1", "Core 2"),
+            ("Score", "Hi score"),
+            ("HP", "MP"),
+            ("Zone A", "Zone B"),
+        ] {
             assert!(!is_same_label(a, b), "{a} {b}");
         }
     }

@@ -34,6 +34,7 @@ async fn a_label_names_its_value_wherever_it_stands_and_no_other_number_is_given
         ("62", 440, 200),
         ("HEALTH", 420, 224),
         ("Status: Running", 20, 250),
+        ("144FPS", 420, 70),
     ];
     home.write("hud.png", encode(&page((560, 290), &phrases), ImageFormat::Png));
     for (question, kind, value) in [
@@ -42,6 +43,7 @@ async fn a_label_names_its_value_wherever_it_stands_and_no_other_number_is_given
         ("How many failed?", "integer", json!(3)),
         ("What is the GPU load?", "number", json!(78.0)),
         ("How much HP do I have left?", "integer", json!(62)),
+        ("How many FPS?", "integer", json!(144)),
         ("What is the status?", "text", json!("Running")),
         ("What is the CPU temperature?", "integer", Value::Null),
         ("How much ammo do I have?", "integer", Value::Null),
