@@ -15,7 +15,7 @@ bench: build $(PEER) ## Time the model and its caches beside llama-server and --
 	$(LADDER) --model "$(MODEL)" $(PEER_FLAGS) $(BENCH_FLAGS)
 
 bench-450m: build $(PEER) random-450m ## Time crops on a random model of LFM2.5-VL-450M's shape (slow)
-	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites crops $(BENCH_FLAGS)
+	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites crops,sharing $(BENCH_FLAGS)
 
 bench-gate: build-tools ## Time the change gate beside an exact comparison
 	$(CARGO) bench $(CARGO_FLAGS) --bench gate

@@ -35,8 +35,8 @@ pub fn smolvlm() -> InferSettings {
     settings(ModelChoice { name: FALLBACK_MODEL.to_owned(), quant: None, engine: EngineKind::Llama })
 }
 
-/// Uses one thread, because tests run in parallel and ggml's threads spin while they wait for each other. The
-/// batch limits are a CPU's on any device, so that counts of work are the same everywhere.
+/// Uses one thread, because tests run in parallel. The batch limits are a CPU's on any device, so that counts of work
+/// are the same everywhere.
 fn settings(model: ModelChoice) -> InferSettings {
     InferSettings {
         model,

@@ -1,4 +1,4 @@
-//! How SmolVLM reads a crop best. The crop lies on a whole tile, as a smaller grid of patches doubles the misreadings.
+//! How SmolVLM reads a crop best. The crop lies on a whole tile, as it misreads far more on a smaller one.
 
 use crate::{
     model::recipe::{Attempt, Prefill, PromptRecipe},

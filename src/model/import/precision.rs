@@ -23,7 +23,7 @@ impl Precision {
         known.ok_or_else(|| format!("safetensors import as Q8_0, F16 or F32; for {quant:?}, use GGUF files"))
     }
 
-    /// Chooses the tower's type. A tower is compute-bound, so it runs faster in F16 than in Q8_0.
+    /// Chooses the tower's type. F16 suits a GPU, and a CPU with a faster Q8_0 kernel converts it as it loads.
     pub fn for_tower(self) -> Self {
         if self.kind == GgmlType::F32 { self } else { Self::F16 }
     }

@@ -13,7 +13,7 @@ const FILLERS: &str = "a am amount an and any are at be been by can count curren
 const QUALIFIERS: &str = "high low max min average total target goal next last previous used free limit enemy \
     opponent bonus peak par needed";
 /// Each group is words for one thing, and its first word stands for them all.
-const SYNONYMS: [&str; 17] = [
+const SYNONYMS: [&str; 18] = [
     "high hi highest best top record",
     "max maximum",
     "min minimum",
@@ -28,6 +28,7 @@ const SYNONYMS: [&str; 17] = [
     "money cash funds",
     "speed fast velocity kmh kph mph",
     "temperature hot warm",
+    "length long",
     "memory ram",
     "time timer clock",
     "percent percentage %",
