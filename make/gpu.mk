@@ -22,6 +22,6 @@ cuda-library: build-tools ## Build the CUDA back end alone, for a binary that la
 	scripts/cuda-library.sh "$(PINNED_LLAMA_CPP)" "$(abspath $(CARGO_TARGET_DIR))/cuda-library" $(CMAKE_FLAGS)
 
 bench-gpu: build $(PEER) random-450m ## Time reads on a GPU beside llama-server and transformers (slow)
-	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites reads,frames --repeats 21 --pause 20ms \
+	$(LADDER) --model "$(CARGO_TARGET_DIR)/random-450m" --suites reads,frames --repeats 61 --pause 20ms \
 		$(addprefix --peer-arg=,--gpu-layers 99 --parallel 16 --cache-ram 0 --ctx-checkpoints 0) $(BENCH_FLAGS)
 	"$(VENV)/bin/python" scripts/bench_transformers.py "$(CARGO_TARGET_DIR)/random-450m"
