@@ -28,6 +28,8 @@ use crate::{
 
 /// A higher picture is a page, even if OCR finds one line in it.
 const TALLEST_LINE: u32 = 160;
+/// A small window's only line is its text if it is this clear. Read as a value, it would take in a caret beside it.
+const CLEAR_LINE: f32 = 0.9;
 
 /// What is known of a crop that has no answer yet.
 #[derive(Clone)]
@@ -211,7 +213,10 @@ impl Reader {
             let text = self.text(crop.clone(), windows, &memory).await?;
             if !question.suits_ocr() || text.is_foreign {
                 return Ok(Err(Unsettled::ForTheModel(screen_text::context(&title, &text).map(Into::into))));
-            } else if is_page || text.rows().count() > 1 {
+            } else if is_page
+                || text.rows().count() > 1
+                || text.rows().any(|row| row.confidence() >= CLEAR_LINE)
+            {
                 return Ok(Ok(screen_text::answer(&text)));
             }
         }

@@ -55,6 +55,20 @@ async fn a_line_that_stayed_or_scrolled_is_not_read_again() {
     }
 }
 
+#[tokio::test]
+async fn a_small_window_with_one_clear_line_and_a_caret_needs_no_model() {
+    let (screen, home) = desktop();
+    let mut picture = page((480, 110), &[("Finished in 12 seconds", 20, 24)]);
+    let outline =
+        (0..12).flat_map(|x| (0..22).map(move |y| (x, y))).filter(|(x, y)| x % 11 == 0 || y % 21 == 0);
+    outline.for_each(|(x, y)| picture.put_pixel(2 + x, 50 + y, image::Rgb([0; 3])));
+    let _window = open(&screen, "make", (0, 0), &picture);
+    let daemon =
+        home.daemon(NO_MODEL, "[[watch]]\nname = 'log'\nwindow = 'make'\nask = 'What does it say?'\n").await;
+    let reading = daemon.subscribe(&[]).await.reading().await;
+    assert_eq!((reading.served_by(), reading.text.as_str()), (ServedBy::Ocr, "Finished in 12 seconds"));
+}
+
 /// A config whose only watch needs no model.
 pub const SLEEPING: &str = "[[watch]]\nname = 'none'\nwindow = 'none'\nask = 'How many?'\ntype = 'bar'\n";
 

@@ -63,6 +63,7 @@ impl Part {
         self
     }
 
+    #[cfg(target_arch = "x86_64")]
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: the part lies within a tensor in host memory, which holds the bytes that ggml counts.
         unsafe { slice::from_raw_parts(self.0.data.cast(), sys::ggml_nbytes(&self.0)) }
