@@ -226,7 +226,8 @@ async fn csv_has_no_formula_and_a_long_history_is_shown_whole() {
     assert_eq!(ids(&home, &[&config[..], &["--limit", "1500"]].concat()).await, Vec::from_iter(1001..=2500));
     assert_eq!(ids(&home, &[&config[..], &["--search", "FAILED build"]].concat()).await, [8]);
     let csv = home.run(&[&["history", "--csv", "--limit", "1"], &config[..]].concat()).await;
-    let expected = "id,watch,frame,captured_at,text,value,served_by,latency_ms,confidence,stale,truncated,overtaken\n\
-        2500,w,0,2100-01-01T00:00:00.000Z,\"'=cmd(\"\"a,b\"\")\",-5,model,1.5,,false,false,false\n";
+    let expected = "id,watch,frame,captured_at,text,value,served_by,latency_ms,confidence,stale,truncated,overtaken,\
+        rect,title,app\n\
+        2500,w,0,2100-01-01T00:00:00.000Z,\"'=cmd(\"\"a,b\"\")\",-5,model,1.5,,false,false,false,,,\n";
     assert_eq!(csv.succeeded().stdout, expected);
 }

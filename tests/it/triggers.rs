@@ -57,7 +57,9 @@ async fn a_replay_fires_by_the_times_of_its_frames_and_waits_for_the_programs() 
         ["etc/each", "etc/held", "etc/cool"].map(frames),
         [json!([0, 4, 6]), json!([6]), json!([0, 6])]
     );
-    assert_eq!(logged(&home, "etc/each")[0], readings[0]);
+    let mut printed = readings[0].clone();
+    assert_eq!(printed.as_object_mut().unwrap().remove("position_ms"), Some(json!(0)));
+    assert_eq!(logged(&home, "etc/each")[0], printed);
     assert!(home.run(&["history", "--json"]).await.json().is_empty());
 }
 

@@ -233,13 +233,15 @@ async fn an_overlay_gets_readings_and_metrics_but_no_window_titles() {
     assert!(text.contains(stale) && !text.contains("glanced_watch_value{"), "{text}");
     drop(rival);
     let reading = find("stale", json!(false)).await;
-    assert_eq!((&reading["watch"], &reading["value"]), (&json!("a\"\\b"), &json!(false)));
+    assert_eq!(reading["watch"], "a\"\\b");
+    // The model's weights are random, so either answer will do.
+    let value = u8::from(reading["value"].as_bool().unwrap());
 
     let text = metrics().await;
     for line in [
         "glanced_requests_cancelled_total 0.0",
         "# TYPE glanced_watch_frames_total counter",
-        r#"glanced_watch_value{watch="a\"\\b"} 0.0"#,
+        &format!(r#"glanced_watch_value{{watch="a\"\\b"}} {value}.0"#),
         r#"glanced_watch_stale{watch="a\"\\b"} 0.0"#,
         r#"glanced_watch_gate_passes_total{watch="a\"\\b"} 1.0"#,
         r#"glanced_watch_capture_state{watch="a\"\\b",state="live"} 1.0"#,

@@ -90,7 +90,7 @@ impl Grabber {
         let mut images = Vec::new();
         if !groups.is_empty() {
             images = session.fetcher.fetch(&session.server, view, canvas.redirected_at.is_some(), &groups)?;
-            // A window may have come and gone, and left no trace but in these pixels.
+            // A window may have come and gone, or moved there and back, and left no trace but in these pixels.
             let intruder = session.read_events()? && sees_other_windows(session, view);
             let exposed = session.canvases.get(&view.window).is_none_or(|canvas| canvas.exposed);
             if intruder || exposed || self.scene(session)? != scene {

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use x11rb::protocol::xproto::Window;
+
 use super::windows::Windows;
 use crate::{capture::Exclusions, picture::Rect};
 
@@ -14,6 +16,8 @@ const AFTERIMAGE: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Masks {
     current: Vec<Rect>,
+    /// The frames that `current` covers.
+    frame_ids: Vec<Window>,
     /// Where excluded windows lately were, each with the time until which it stays masked.
     afterimages: Vec<(Rect, Instant)>,
 }
@@ -23,10 +27,17 @@ impl Masks {
     /// another window lies over, because a compositor may make that one translucent.
     pub fn update(&mut self, windows: &Windows, exclusions: &Exclusions) {
         let shown = windows.clients.iter().filter_map(|client| Some((client, windows.frames[client.layer]?)));
-        let frames = shown.filter(|(client, _)| exclusions.cover(&client.names)).map(|(_, frame)| frame);
-        let before = mem::replace(&mut self.current, frames.collect());
+        let excluded = shown.filter(|(client, _)| exclusions.cover(&client.names));
+        let frames;
+        (self.frame_ids, frames) =
+            excluded.map(|(client, frame)| (windows.frame_ids[client.layer], frame)).unzip();
+        let before = mem::replace(&mut self.current, frames);
         let left = before.into_iter().filter(|rect| !self.current.contains(rect));
         self.afterimages.extend(left.map(|rect| (rect, Instant::now() + AFTERIMAGE)));
+    }
+
+    pub fn has_frame(&self, id: Window) -> bool {
+        self.frame_ids.contains(&id)
     }
 
     pub fn expire(&mut self) {

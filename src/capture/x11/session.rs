@@ -100,9 +100,9 @@ impl Session {
         canvas.map_or(Ok(false), |canvas| canvas.record(&self.server, drawn))
     }
 
-    /// Handles the events that have arrived, and returns whether a window was mapped.
+    /// Handles the events that have arrived, and returns whether a window was mapped or an excluded one moved.
     pub fn read_events(&mut self) -> Result<bool, Error> {
-        let (mut mapped, mut vanished, mut refilled) = (false, false, Vec::new());
+        let (mut intruded, mut vanished, mut refilled) = (false, false, Vec::new());
         while let Some((event, sequence)) = self.server.x.poll_for_event_with_sequence()? {
             match event {
                 Event::DamageNotify(_) | Event::Error(_) | Event::MappingNotify(_) => {}
@@ -120,7 +120,8 @@ impl Session {
                 event => {
                     (self.windows, self.rearranged_at) = (None, Some(sequence));
                     match event {
-                        Event::MapNotify(_) => mapped = true,
+                        Event::MapNotify(_) => intruded = true,
+                        Event::ConfigureNotify(event) => intruded |= self.masks.has_frame(event.window),
                         Event::UnmapNotify(event) => vanished |= !self.canvases.contains_key(&event.window),
                         // The next program to connect may get the same id for its window.
                         Event::DestroyNotify(event) => self.drop_canvas(event.window)?,
@@ -137,7 +138,7 @@ impl Session {
                 canvases.for_each(|(_, canvas)| canvas.may_hold_excluded = true);
             }
         }
-        Ok(mapped)
+        Ok(intruded)
     }
 
     fn drop_canvas(&mut self, window: Window) -> Result<(), Error> {

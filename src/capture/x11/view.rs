@@ -81,7 +81,7 @@ impl View {
 
     fn of_window(
         server: &Server,
-        Windows { clients, frames }: &Windows,
+        Windows { clients, frames, .. }: &Windows,
         text: &str,
         exclusions: &Exclusions,
         memory: &mut Memory,

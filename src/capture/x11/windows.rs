@@ -65,6 +65,8 @@ pub struct Windows {
     pub clients: Vec<Client>,
     /// The area of each child of the root, from the bottom up; `None` if it is not shown.
     pub frames: Vec<Option<Rect>>,
+    /// The id of each of those.
+    pub frame_ids: Vec<Window>,
 }
 
 impl Windows {
@@ -74,7 +76,7 @@ impl Windows {
         let tops = server.x.query_tree(server.root)?.reply()?.children;
         let mut frames = vec![None; tops.len()];
         let mut found: Vec<Node> = Vec::new();
-        let mut level: Vec<_> = tops.into_iter().enumerate().map(|(layer, id)| (id, layer, (0, 0))).collect();
+        let mut level: Vec<_> = tops.iter().enumerate().map(|(layer, &id)| (id, layer, (0, 0))).collect();
         for depth in 0..DEPTH {
             // All of a level's requests go out before the first reply is awaited.
             let queries: Result<Vec<_>, _> = level.iter().map(|&(id, ..)| Query::send(server, id)).collect();
@@ -97,7 +99,7 @@ impl Windows {
         // A frame's clients are the windows that the manager has marked, or else its outermost named one.
         found.sort_by_key(|node| (node.client.layer, !node.managed));
         found.dedup_by(|next, kept| next.client.layer == kept.client.layer && !next.managed);
-        Ok(Self { clients: found.into_iter().map(|node| node.client).collect(), frames })
+        Ok(Self { clients: found.into_iter().map(|node| node.client).collect(), frames, frame_ids: tops })
     }
 }
 

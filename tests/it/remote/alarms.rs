@@ -100,17 +100,18 @@ async fn an_overtaken_reading_is_not_the_value_of_a_mirror_a_metric_or_the_plot(
     assert_eq!(firing(&home).await["value"], 10);
 
     let page = Visitor::of(&address(&home, "url").await);
-    let get = async |path| page.get(path).send().await.unwrap().text().await.unwrap();
-    let metrics = get("/metrics").await;
+    let metrics = page.get("/metrics").send().await.unwrap().text().await.unwrap();
     for line in [r#"glanced_watch_value{watch="w"} 87.0"#, r#"glanced_watch_stale{watch="w"} 0.0"#] {
         assert!(metrics.contains(line), "{metrics}");
     }
-    for (path, expected) in [
-        ("/api/history?watch=w&seconds=3600", json!([87, 87])),
-        ("/api/history?watch=w&seconds=0", json!([87])),
-    ] {
-        let points: Vec<Value> = serde_json::from_str(&get(path).await).unwrap();
-        assert_eq!(points.iter().map(|point| point["value"].clone()).collect::<Value>(), expected);
+    for (seconds, expected) in [(3600, json!([87, 87])), (0, json!([87]))] {
+        let (_, plot) =
+            page.post("/api/plot", json!({"watch": "w", "seconds": seconds, "width": 300, "seen": []})).await;
+        let plot: Value = serde_json::from_str(&plot).unwrap();
+        assert_eq!(
+            plot["points"].as_array().unwrap().iter().map(|point| point[1].clone()).collect::<Value>(),
+            expected
+        );
     }
     assert!(home.run(&["history"]).await.stdout.ends_with("10  (overtaken)\n"));
     daemon.process.stop(Signal::TERM).await.succeeded();

@@ -69,6 +69,7 @@ fn a_restless_excluded_window_never_shows() {
         let mover = scope.spawn(|| {
             for step in 0..300 {
                 match step % 5 {
+                    0 | 2 if step / 5 % 2 == 1 => secret.move_to(0, 0),
                     3 => secret.unmap(),
                     4 => secret.map(),
                     _ => secret.move_to(step * 37 % 170, step * 11 % 70),
