@@ -16,6 +16,8 @@ pub(super) struct Labelled {
     pub field: Field,
     /// Whether some of those words stand before it.
     pub has_prefix: bool,
+    /// Whether those before it name something else, as in `AMMO 9 HEALTH`. A heading that ends in a colon does not.
+    pub has_other_name: bool,
 }
 
 /// The value that a search has found, by which it is known in the crops that follow.
@@ -81,7 +83,9 @@ pub(super) fn values(line: &Line, kind: &Kind, terms: &Terms) -> Vec<Labelled> {
         let (before, after) = (split(at).1, split(at + 1).0);
         let unit = unit(&text(field.characters.clone()), kind);
         let label = format!("{before} {unit}{after}").trim().to_lowercase();
+        let lead = terms.fit(before);
         Labelled {
+            has_other_name: lead.shared == 0 && lead.others > 0 && !before.trim_end().ends_with(':'),
             field: Field { label, place: (at, found.len()), ..field.clone() },
             has_prefix: has_word(before),
         }

@@ -139,8 +139,8 @@ fn candidates(
     let all = values
         .into_iter()
         .enumerate()
-        .flat_map(|(phrase, values)| values.into_iter().map(move |it| (phrase, it.field)));
-    let candidate = |(phrase, field): (usize, Field)| {
+        .flat_map(|(phrase, values)| values.into_iter().map(move |it| (phrase, it)));
+    let candidate = |(phrase, labels::Labelled { field, has_other_name, .. }): (usize, _)| {
         let label =
             pairs.iter().find(|&&(_, value)| value == phrase && field.place.0 == 0).map(|pair| pair.0);
         let beside = label.map(|label| lines[label].text()).unwrap_or_default();
@@ -148,7 +148,7 @@ fn candidates(
         // A unit such as "mph" names a value whatever stands beside it, but a percent sign does not.
         let (label, fit) =
             if own.is_full && labels::has_word(&field.label) { (None, own) } else { (label, joint) };
-        Candidate { phrase, field, label, fit }
+        Candidate { phrase, field, label, fit: Fit { is_full: fit.is_full && !has_other_name, ..fit } }
     };
     all.filter(|(phrase, _)| !phrases[*phrase].is_label).map(candidate).collect()
 }

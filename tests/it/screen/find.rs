@@ -57,6 +57,16 @@ async fn a_label_names_its_value_wherever_it_stands_and_no_other_number_is_given
 }
 
 #[tokio::test]
+async fn a_word_after_a_value_does_not_name_it_if_another_stands_before_it() {
+    let (home, mut server) = (Home::with_ocr(), Mock::start().await);
+    home.write("hud.png", encode(&page((400, 200), &[("LEVEL 9 HEALTH", 20, 10)]), ImageFormat::Png));
+    let args = ["find", "--json", "--image", "hud.png", "--type", "integer", "--model", "mock", "--remote"];
+    let finding = home.spawn(&[&args[..], &[&server.url, "What is my health?"]].concat());
+    server.call().await.answer("{\"value\": null}");
+    assert_eq!(finding.finish().await.succeeded().last_json()["value"], Value::Null);
+}
+
+#[tokio::test]
 async fn the_model_chooses_among_bare_numbers_unless_it_gives_one_for_any_question() {
     let (home, mut server) = (Home::with_ocr(), Mock::start().await);
     home.write("hud.png", encode(&page((400, 200), &[("340", 20, 10), ("75", 320, 160)]), ImageFormat::Png));
