@@ -70,7 +70,7 @@ async fn a_value_is_followed_through_a_freeze_and_a_restart_of_the_sender() {
     let running = children(&daemon);
     assert_eq!(running.iter().filter(|(_, line)| line.starts_with("ffmpeg")).count(), 1, "{running:?}");
 
-    sender.signal(Signal::STOP);
+    sender.suspend();
     events.capture_state(State::Stalled).await;
     assert!(is_stale(&daemon).await);
     sender.stop(Signal::KILL).await;

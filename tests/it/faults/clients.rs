@@ -82,7 +82,7 @@ async fn a_burst_of_cancelled_calls_does_not_end_a_subscription_on_their_connect
     let mut events = daemon.subscribe(&[]).await;
 
     // The daemon then finds all the calls and their cancellations at once.
-    daemon.process.signal(Signal::STOP);
+    daemon.process.suspend();
     let call = async || daemon.client.clone().get_status(GetStatusRequest {}).await;
     timeout(MOMENT, join_all((0..100).map(|_| call()))).await.unwrap_err();
     sleep(MOMENT).await;
@@ -108,7 +108,7 @@ async fn clients_give_up_on_a_suspended_daemon_but_not_on_a_slow_one() {
     let (_slow_home, _slow, patient) = asking(&hubs[0]).await;
     let (home, daemon, in_mid_answer) = asking(&hubs[1]).await;
     let mut events = daemon.subscribe(&[]).await;
-    daemon.process.signal(Signal::STOP);
+    daemon.process.suspend();
 
     let (input, mut agent) = io::pipe().unwrap();
     let client = json!({"name": "test", "version": "1"});

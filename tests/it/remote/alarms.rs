@@ -126,7 +126,7 @@ async fn after_a_suspend_nothing_is_fresh_or_held_until_it_is_seen_again() {
     let mut events = daemon.subscribe(&[]).await;
     server.call().await.answer("10");
     events.reading().await;
-    daemon.process.signal(Signal::STOP);
+    daemon.process.suspend();
     window.show("100");
     tokio::time::sleep(Duration::from_secs(4)).await;
     daemon.process.signal(Signal::CONT);
