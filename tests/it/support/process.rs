@@ -2,7 +2,7 @@
 
 use std::process::ExitStatus;
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, BufReader},
@@ -44,7 +44,10 @@ impl Process {
     }
 
     /// Returns once every thread has stopped. After the signal alone, some go on working for a moment.
+    #[cfg(target_os = "linux")]
     pub fn suspend(&self) {
+        use rustix::process::{WaitOptions, waitpid};
+
         self.signal(Signal::STOP);
         let (_, status) = waitpid(Some(self.pid()), WaitOptions::UNTRACED).unwrap().unwrap();
         assert!(status.stopped(), "it ended instead: {status:?}");
