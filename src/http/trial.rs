@@ -57,8 +57,12 @@ pub async fn find(State(site): State<Arc<Site>>, Json(search): Json<Search>) -> 
     let spec = search.form.resolve(&site)?;
     let View { crop, scene, memory, .. } = site.daemon.view(&spec.target, None).await?;
     let own = spec.question.kind.clone();
-    let kinds = if own == Kind::Text { [&numeric_kinds()[..], &[own]].concat() } else { vec![own] };
-    let by_model = kinds.get(1).or(kinds.first()).filter(|_| search.thorough).map(|kind| (kind, true));
+    // The model is slow, so it chooses among the values of one kind alone.
+    let (kinds, model_kind) = match own {
+        Kind::Text => ([&numeric_kinds()[..], &[own]].concat(), Kind::Number(Numeric::default())),
+        own => (vec![own.clone()], own),
+    };
+    let by_model = search.thorough.then_some((&model_kind, true));
     for (kind, may_choose) in kinds.iter().map(|kind| (kind, false)).chain(by_model) {
         let question = Question { task: Task::Read, ..Question::new(&spec.question.text, kind.clone()) };
         let request =

@@ -107,16 +107,15 @@ impl Terms {
 
 /// Whether two readings are of one label. Its digits must be the same, and a long one may have a wrong letter.
 pub(super) fn is_same_label(a: &str, b: &str) -> bool {
-    let parts = |label: &str| -> (String, String) {
-        let words = split(label).into_iter().filter(|word| is_number(word) || word.chars().count() > 1);
-        let (digits, letters): (Vec<_>, Vec<_>) = words.partition(|word| is_number(word));
-        (digits.concat(), letters.concat())
-    };
+    let (a, b) = (split(a), split(b));
+    let is_lone = |word: &&String| word.chars().count() == 1;
     // A lone letter is often an icon, but not where both labels end in one, as "Zone A" and "Zone B" do.
-    let letter = |label| split(label).pop().filter(|word| word.chars().count() == 1);
-    if letter(a).zip(letter(b)).is_some_and(|(a, b)| a != b) {
+    if a.last().filter(is_lone).zip(b.last().filter(is_lone)).is_some_and(|(a, b)| a != b) {
         return false;
     }
+    let parts = |words: Vec<String>| -> (String, String) {
+        words.into_iter().filter(|word| is_number(word) || !is_lone(&word)).partition(|word| is_number(word))
+    };
     let ((a_digits, a), (b_digits, b)) = (parts(a), parts(b));
     let is_misread = a.len() >= 5 && a.len() == b.len() && strsim::levenshtein(&a, &b) == 1;
     // A wrong first letter is all that tells "CPU load" from "GPU load".
